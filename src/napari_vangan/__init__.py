@@ -1,0 +1,32 @@
+"""Segment and measure blood vessels. Torch, napari and Qt are imported only when they are needed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from napari_vangan.errors import InputError
+
+if TYPE_CHECKING:
+    from napari_vangan.inference import segment
+    from napari_vangan.io import Scan, read
+    from napari_vangan.morphometry import Measurements, measure
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Measurements", "Scan", "measure", "read", "segment"]
+
+_HOMES = {
+    "Measurements": "morphometry",
+    "Scan": "io",
+    "measure": "morphometry",
+    "read": "io",
+    "segment": "inference",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real and evaluation files."""
+    if "VANGAN_DATA" not in os.environ:
+        pytest.skip("VANGAN_DATA is not set")
+    return Path(os.environ["VANGAN_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """Keep tests away from the user's list of models."""
+    monkeypatch.setenv("VANGAN_HOME", str(tmp_path_factory.mktemp("home")))

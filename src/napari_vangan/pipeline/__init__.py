@@ -1,0 +1,1 @@
+"""Scan, probability, mask, measurements, files: the steps that every interface shares."""

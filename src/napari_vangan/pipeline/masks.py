@@ -1,0 +1,49 @@
+"""From probabilities to a mask."""
+
+from typing import Any
+
+import numpy as np
+
+from napari_vangan.settings import Settings
+
+BINS = 256
+
+
+def make_mask(probabilities: Any, settings: Settings) -> np.ndarray:
+    return drop_small(np.asarray(probabilities) > float(settings.threshold), settings.min_size)
+
+
+def drop_small(mask: np.ndarray, min_size: int) -> np.ndarray:
+    """`mask` less its objects of fewer than `min_size` voxels. Voxels that share a corner are one object."""
+    if min_size <= 1:
+        return mask
+    from scipy import ndimage
+
+    mask = np.asarray(mask, dtype=bool)
+    labels = ndimage.label(mask, np.ones((3,) * mask.ndim))[0][mask]
+    kept = np.zeros_like(mask)
+    kept[mask] = (np.bincount(labels) >= min_size)[labels]
+    return kept
+
+
+def histogram(probabilities: Any) -> np.ndarray:
+    """The number of voxels in each of `BINS` equal bins from 0 to 1."""
+    counts = np.zeros(BINS, dtype=np.int64)
+    for plane in probabilities if probabilities.ndim > 2 else [probabilities]:  # spares a copy of the volume
+        bins = np.nan_to_num(np.asarray(plane, dtype=np.float32) * BINS, copy=False).clip(0, BINS - 1)
+        counts += np.bincount(bins.astype(np.uint8).ravel(), minlength=BINS)
+    return counts
+
+
+def auto_threshold(probabilities: Any) -> float:
+    """Otsu's threshold, or the default one where Otsu's would only split the background in two."""
+    from skimage.filters import threshold_otsu
+
+    counts = histogram(probabilities)
+    if np.count_nonzero(counts) < 2:
+        return Settings.threshold
+    last_low = int(threshold_otsu(hist=(counts, np.arange(BINS))))
+    high = last_low + 1 + np.flatnonzero(counts[last_low + 1 :])
+    if np.average(high + 0.5, weights=counts[high]) / BINS <= Settings.threshold:
+        return Settings.threshold
+    return float(last_low + 1 + high[0]) / 2 / BINS  # the middle of any gap between the two classes

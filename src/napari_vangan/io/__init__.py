@@ -1,5 +1,25 @@
 """Files to and from arrays with a voxel size."""
 
-from napari_vangan.io.scan import Scan
+from napari_vangan.io.atomic import atomic
+from napari_vangan.io.margins import content_box, scanned_region
+from napari_vangan.io.masks import as_mask, read_mask
+from napari_vangan.io.names import SUFFIXES, scan_name
+from napari_vangan.io.reader import read
+from napari_vangan.io.scan import Scan, combine_bands
+from napari_vangan.io.writers import write_csv, write_text, write_tiff
 
-__all__ = ["Scan"]
+__all__ = [
+    "SUFFIXES",
+    "Scan",
+    "as_mask",
+    "atomic",
+    "combine_bands",
+    "content_box",
+    "read",
+    "read_mask",
+    "scan_name",
+    "scanned_region",
+    "write_csv",
+    "write_text",
+    "write_tiff",
+]

@@ -1,0 +1,36 @@
+"""Chunked arrays that stay on disk."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_vangan.io.checks import check_claim, reading
+
+_BLOCK = "4MiB"  # small enough that a tile reads little beyond itself
+
+
+class _Guarded:
+    """A damaged chunk shows only when it is read, long after the file was opened."""
+
+    def __init__(self, array: Any, path: Path) -> None:
+        self.array, self.path = array, path
+        self.shape, self.ndim, self.dtype = array.shape, array.ndim, array.dtype.newbyteorder("=")
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        with reading(self.path):
+            return np.asarray(self.array[key], self.dtype)
+
+
+def lazily(array: Any, path: Path) -> Any:
+    """A Dask array over a Zarr array."""
+    import dask.array as da
+
+    check_claim(path, array.shape, array.dtype, lazy=True)
+    check_claim(path, array.chunks, array.dtype)
+    guarded = _Guarded(array, path)
+    chunks = da.core.normalize_chunks(
+        "auto", array.shape, limit=_BLOCK, dtype=guarded.dtype, previous_chunks=array.chunks
+    )
+    meta = np.empty((0,) * array.ndim, guarded.dtype)
+    return da.from_array(guarded, chunks, name=False, fancy=False, meta=meta)

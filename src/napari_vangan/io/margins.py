@@ -1,0 +1,162 @@
+"""Finding the part of an image that was scanned, inside any filled margin."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+_SLAB = 2**23  # voxels read at a time from a face
+_CUBE = {2: 16, 3: 8}  # a margin is made of empty cubes of this side, which noise does not make
+_OVERLAP = 2  # the thinnest margin found: cubes may hang over the image's edge by the rest
+_GRID = 4  # margins are told apart on a grid this much coarser
+_MIN_MARGIN = 0.002  # of the box
+_MIN_RIM_FILL = 0.2  # share of non-zero voxels along a cut edge; data that fades out has fewer
+_MIN_RIM_LEVEL = 0.35  # their level beside that of voxels further in; a clipped lobe's edge is dimmer
+_INSIDE = 4  # voxels further in
+_MIN_BULK = 0.25  # tissue fills this much of its box; vessels on a blank background do not
+_MIN_TISSUE = 0.02  # of the image
+
+
+def content_box(image: Any) -> tuple[slice, ...]:
+    """The image less any frame of one value or NaN. Only the faces and the frame are read."""
+    whole = [slice(0, size) for size in image.shape]
+    box = list(whole)
+    for axis in range(_spatial_ndim(image)):
+        for from_end in (False, True):
+            start, stop = box[axis].start, box[axis].stop
+            depth = _frame_depth(image, box, axis, from_end)
+            if depth == stop - start:
+                return tuple(whole)
+            box[axis] = slice(start, stop - depth) if from_end else slice(start + depth, stop)
+    return tuple(box)
+
+
+def scanned_region(image: Any) -> np.ndarray | None:
+    """Where there is tissue: `content_box` less any margin of zeros or NaN. None if that is everywhere.
+
+    A margin is solid, reaches the edge of the image, and cuts the data off. Zeros in a clipped or dark scan
+    are scattered, or the data fades into them.
+    """
+    ndim = _spatial_ndim(image)
+    shape, box = image.shape[:ndim], content_box(image)[:ndim]
+    content = np.asarray(image[box])
+    if content.ndim > ndim:
+        content = content.max(axis=-1)
+    is_cropped = content.shape != shape
+    tissue: np.ndarray | bool = True
+    if _has_empty_face(content):
+        blank = _solid(_empty(content))
+        if 1 - np.count_nonzero(blank) / blank.size < _MIN_BULK:
+            return None
+        margin = _cut_off(blank, content)
+        if margin is not None:
+            tissue = ~margin
+    if tissue is True and not is_cropped:
+        return None
+    region = np.zeros(shape, bool)
+    region[box] = tissue
+    return region if np.count_nonzero(region) >= _MIN_TISSUE * region.size else None
+
+
+def _spatial_ndim(image: Any) -> int:
+    return 2 if len(image.shape) == 3 and image.shape[2] == 3 else len(image.shape)
+
+
+def _frame_depth(image: Any, box: list[slice], axis: int, from_end: bool) -> int:
+    """How many planes at one end of the box hold nothing but the value in their corner."""
+    start, stop = box[axis].start, box[axis].stop
+
+    def planes(within: list[slice], first: int, last: int) -> np.ndarray:
+        along = slice(stop - last, stop - first) if from_end else slice(start + first, start + last)
+        slab = np.moveaxis(np.asarray(image[(*within[:axis], along, *within[axis + 1 :])]), axis, 0)
+        return slab[::-1] if from_end else slab
+
+    def differs(slab: np.ndarray) -> np.ndarray:
+        return (slab != fill if fill == fill else slab == slab).any(axis=tuple(range(1, slab.ndim)))
+
+    corner = planes([slice(side.start, min(side.start + 16, side.stop)) for side in box], 0, 1)
+    fill = corner.flat[0]
+    if differs(corner)[0]:
+        return 0
+    most = max(1, _SLAB * (stop - start) // math.prod(side.stop - side.start for side in box))
+    depth = 0
+    while depth < stop - start:
+        found = differs(planes(box, depth, min(depth + min(depth + 8, most), stop - start)))
+        if found.any():
+            return depth + int(found.argmax())
+        depth += len(found)
+    return depth
+
+
+def _empty(values: np.ndarray) -> np.ndarray:
+    empty = values == 0
+    if values.dtype.kind == "f":
+        empty |= np.isnan(values)
+    return empty
+
+
+def _faces(array: np.ndarray) -> list[np.ndarray]:
+    return [np.moveaxis(array, axis, 0)[end] for axis in range(array.ndim) for end in (0, -1)]
+
+
+def _has_empty_face(content: np.ndarray) -> bool:
+    """The cheap test that most scans fail: a face with an empty patch on it."""
+    side = _CUBE[content.ndim]
+    return any(_eroded(_empty(face), side).any() for face in _faces(content))
+
+
+def _eroded(mask: np.ndarray, side: int) -> np.ndarray:
+    """Where a cube fits whole, by doubling runs. `side` is a power of two; each axis shrinks by side - 1."""
+    for axis in range(mask.ndim):
+        before, run = (slice(None),) * axis, 1
+        while run < side:
+            mask = mask[(*before, slice(None, -run))] & mask[(*before, slice(run, None))]
+            run *= 2
+    return mask
+
+
+def _solid(empty: np.ndarray) -> np.ndarray:
+    """The empty voxels that lie in a wholly empty cube: an opening, many times faster than scipy's."""
+    side = _CUBE[empty.ndim]
+    fits = _eroded(np.pad(empty, side - _OVERLAP, constant_values=True), side)
+    return ~_eroded(np.pad(~fits, _OVERLAP - 1, constant_values=True), side)
+
+
+def _cut_off(blank: np.ndarray, content: np.ndarray) -> np.ndarray | None:
+    """The pieces of `blank` that are large, reach the image's edge and end abruptly."""
+    from scipy import ndimage
+
+    coarse = blank
+    for axis in range(blank.ndim):
+        fine = np.moveaxis(coarse, axis, 0)
+        merged = fine[::_GRID].copy(order="K")
+        for offset in range(1, _GRID):
+            merged[: len(fine[offset::_GRID])] |= fine[offset::_GRID]
+        coarse = np.moveaxis(merged, 0, axis)
+    labels, count = ndimage.label(coarse)
+
+    sums = np.zeros((4, count + 1))  # along each piece's rim: voxels, non-zero ones, level, level further in
+    for axis in range(blank.ndim):
+        lines = tuple(slice(None, None, 1 if other == axis else _GRID) for other in range(blank.ndim))
+        owners = np.moveaxis(labels, axis, -1)
+        for direction in (1, -1):
+            outside, values = (np.moveaxis(a[lines], axis, -1)[..., ::direction] for a in (blank, content))
+            *line, at = np.nonzero(outside[..., :-1] & ~outside[..., 1:])
+            last = outside.shape[-1] - 1
+            owner = owners[(*line, (at if direction == 1 else last - at) // _GRID)]
+            rim, inside = (
+                np.nan_to_num(np.abs(values[(*line, np.minimum(at + step, last))], dtype=float), posinf=0)
+                for step in (1, 1 + _INSIDE)
+            )
+            for total, weights in zip(sums, (None, rim > 0, rim, inside), strict=True):
+                total += np.bincount(owner, weights, count + 1)
+    keep = (sums[1] >= _MIN_RIM_FILL * sums[0]) & (sums[2] >= _MIN_RIM_LEVEL * sums[3])
+    sampled = blank[(slice(None, None, _GRID),) * blank.ndim]
+    keep &= np.bincount(labels[sampled], minlength=count + 1) >= max(1, _MIN_MARGIN * labels.size)
+    keep &= np.isin(np.arange(count + 1), np.concatenate([face.ravel() for face in _faces(labels)]))
+    if not keep.any():
+        return None
+    kept = keep[labels]
+    for axis in reversed(range(blank.ndim)):
+        kept = kept.repeat(_GRID, axis)
+    return blank & kept[tuple(map(slice, blank.shape))]

@@ -1,0 +1,155 @@
+"""TIFF from ImageJ, OME, MATLAB and Python."""
+
+import math
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from napari_vangan.errors import InputError
+from napari_vangan.io.axes import Stored
+from napari_vangan.io.checks import check_claim, damaged, size_text
+from napari_vangan.io.lazy import lazily
+from napari_vangan.io.tiff_checks import check_chain, check_page_count, check_series
+from napari_vangan.io.units import microns, unless_print_size
+
+_MAX_CHANNELS = 8  # more than a Fiji composite can show
+_TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
+
+
+def load(path: Path, lazy: bool) -> Stored:
+    check_chain(path)
+    with tifffile.TiffFile(path, is_uniform=False) as tiff:  # "uniform" is a guess from a few pages
+        notes = _notes(path, tiff)
+        series = _series(path, tiff)
+        check_claim(path, series.shape, series.dtype, lazy=lazy)
+        check_series(path, series)
+        sources = tuple(dict.fromkeys([path, *_other_files(tiff, series)]))
+        data = _pixels(path, series, lazy)
+        axes = _axes(series, notes)
+        if "S" in axes and (extras := _alpha_samples(series.keyframe)):
+            data = data[(slice(None),) * axes.index("S") + (slice(-extras),)]
+        if series.kind == "ome":
+            return Stored(data, axes, sources, *_ome_notes(tiff.ome_metadata or ""))
+        return Stored(data, axes, sources, _sizes(series.keyframe, notes))
+
+
+def _notes(path: Path, tiff: tifffile.TiffFile) -> dict[str, Any]:
+    """ImageJ's or tifffile's description. Its claim is checked first, since tifffile may act on it."""
+    page = tiff.pages.first
+    if page.dtype is None:
+        raise InputError(f"{path.name} has an unknown number type: save it as 8-, 16- or 32-bit.")
+    check_claim(path, page.shape, page.dtype, lazy=True)
+    if tiff.is_imagej:
+        notes = tiff.imagej_metadata or {}
+        planes = [int(notes.get(key, 1)) for key in ("frames", "slices", "channels")]
+        check_claim(path, (math.prod(planes), *page.shape), page.dtype, lazy=True)
+        return notes
+    if tiff.is_ome:
+        for pixels in ElementTree.fromstring(tiff.ome_metadata or "").iterfind(".//{*}Pixels"):
+            shape = [int(pixels.get("Size" + axis, 1)) for axis in "TCZYX"]
+            check_claim(path, shape, page.dtype, lazy=True)
+            check_page_count(path, math.prod(shape[:3]))
+    if page.shaped_description:
+        notes = tifffile.tifffile.shaped_description_metadata(page.shaped_description)
+        check_claim(path, notes["shape"], page.dtype, lazy=True)
+        return notes
+    return {}
+
+
+def _series(path: Path, tiff: tifffile.TiffFile) -> Any:
+    """The one image in the file, thumbnails aside."""
+    found = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
+    if found[0].kind == "generic" and _promises_more(tiff):
+        raise damaged(path, "its pages do not match its header")
+    if len(found) == 1:
+        return found[0]
+    first = found[0].keyframe
+    pages = sorted((page for series in found for page in series.pages), key=lambda page: page.treeindex)
+    by_page = all(s.kind == "generic" or (s.kind == "shaped" and s.size == first.size) for s in found)
+    if not by_page:
+        raise InputError(
+            f"{path.name} holds {len(found)} images: save the one you want as a file of its own."
+        )
+    for number, page in enumerate(pages, 1):
+        if (page.shape, page.dtype) != (first.shape, first.dtype):
+            raise InputError(
+                f"Page {number} of {path.name} is {size_text(page.shape)} {page.dtype}, unlike the first "
+                f"({size_text(first.shape)} {first.dtype}): save the stack without it."
+            )
+    shape = (len(pages), *first.shape)
+    return tifffile.TiffPageSeries(pages, shape, first.dtype, "I" + first.axes, kind="generic")
+
+
+def _promises_more(tiff: tifffile.TiffFile) -> bool:
+    """Whether a header that tifffile gave up on describes planes beyond the file's pages."""
+    if tiff.is_ome:
+        pixels = ElementTree.fromstring(tiff.ome_metadata or "").find(".//{*}Pixels")
+        counts = [pixels.get("Size" + axis, 1) for axis in "TZ"] if pixels is not None else []
+    else:
+        counts = [(tiff.imagej_metadata or {}).get("images", 1)]
+    return math.prod(map(int, counts)) > len(tiff.pages)
+
+
+def _other_files(tiff: tifffile.TiffFile, series: Any) -> list[Path]:
+    """An OME-TIFF can be spread over several files."""
+    return [Path(page.parent.filehandle.path) for page in series.pages if page.parent is not tiff]
+
+
+def _pixels(path: Path, series: Any, lazy: bool) -> Any:
+    if lazy and series.dataoffset is not None:
+        dtype = series.dtype.newbyteorder(series.parent.byteorder)
+        return np.memmap(series.parent.filehandle.path, dtype, "r", series.dataoffset, series.shape)
+    if lazy and len({page.keyframe.hash for page in series.pages}) == 1:
+        import zarr
+
+        return lazily(zarr.open_array(series.aszarr(level=0), mode="r"), path)
+    check_claim(path, series.shape, series.dtype)
+    return series.asarray().reshape(series.shape)
+
+
+def _axes(series: Any, notes: dict[str, Any]) -> str:
+    """The series' axes, less the names that tifffile makes up when it writes an array that has none."""
+    axes, page = series.axes, series.keyframe
+    from_python = page.software.startswith("tifffile")
+    if series.kind == "imagej":
+        if axes == "CYX" and from_python and (series.shape[0] > _MAX_CHANNELS or "spacing" in notes):
+            return "ZYX"
+    elif series.kind != "ome" and from_python and "axes" not in notes:
+        if axes.endswith("SYX"):  # three or four slices, taken for colour planes
+            return axes.replace("S", "Q")
+        if series.kind == "shaped" and "S" not in axes and len(axes) > 3:
+            return "Q" * len(axes)
+    return axes
+
+
+def _alpha_samples(page: Any) -> int:
+    """How many of the last samples are transparency rather than signal."""
+    is_colour = page.photometric == tifffile.PHOTOMETRIC.RGB
+    return len(page.extrasamples) if is_colour or any(page.extrasamples) else 0
+
+
+def _sizes(page: Any, notes: dict[str, Any]) -> dict[str, float | None]:
+    unit = notes.get("unit")
+    lateral = unit or _TAG_UNITS.get(page.tags.valueof("ResolutionUnit"))
+    sizes = {"Z": microns(notes.get("spacing"), notes.get("zunit", unit))}
+    for axis, axis_unit in (("Y", notes.get("yunit", lateral)), ("X", lateral)):
+        pixels, length = page.tags.valueof(axis + "Resolution", (0, 0))[:2]
+        size = microns(length / pixels, axis_unit) if pixels else None
+        typed_in = "unit" in notes and axis_unit != "cm"
+        if not (typed_in and page.is_imagej) and pixels == length:  # what writers store when told nothing
+            size = None
+        sizes[axis] = size if typed_in else unless_print_size(size)
+    return sizes
+
+
+def _ome_notes(xml: str) -> tuple[dict[str, float | None], tuple[str, ...]]:
+    pixels = ElementTree.fromstring(xml).findall(".//{*}Pixels")[0]
+    sizes = {
+        axis: microns(pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
+        for axis in "ZYX"
+    }
+    sizes.update({axis: unless_print_size(sizes[axis]) for axis in "YX"})
+    return sizes, tuple(channel.get("Name", "") for channel in pixels.iterfind("{*}Channel"))

@@ -1,0 +1,123 @@
+"""The core of each path: the stretch, clear of junctions and tips, where it is a plain tube.
+
+Thinning is least reliable at a path's ends, and a section there takes in the neighbouring vessels.
+So diameters and directions come from the core, and the ends are then rebuilt from it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_vangan.morphometry.curves import Curves, norm, ratio, unit
+from napari_vangan.morphometry.graph import Graph
+from napari_vangan.morphometry.grid import Grid
+from napari_vangan.morphometry.sections import Sections, diameter, sections, tips
+from napari_vangan.progress import Progress, Work
+
+STEEP = np.cos(np.radians(45))  # a vessel nearer than this to the depth axis has no axial diameter
+
+
+@dataclass(frozen=True, eq=False)
+class Cores:
+    lines: Curves  # smooth, through the centroids of the sections
+    diameters: np.ndarray
+    flattening: np.ndarray  # lateral over axial diameter; NaN for steep vessels and in pictures
+    grazing: np.ndarray  # whether the border or the region's edge cuts along it
+    headings: np.ndarray  # (paths, 2, 3): the way out of each end
+    trust: np.ndarray  # from 0 to 1: whether the core is long enough to give headings
+    end_radii: np.ndarray  # (paths, 2)
+
+
+def scales(grid: Grid, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For vessels of these radii, in µm: the step between points, the smoothing, and the longest ray."""
+    step = np.maximum(max(0.77 * grid.voxel, 0.23 * grid.coarsest), radii / 4)  # out of step with the voxels
+    return step, np.maximum(1.5 * grid.coarsest, 0.6 * radii), 5 * radii + grid.coarsest
+
+
+def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
+    step, sigma, limits = scales(grid, graph.mean_radii)
+    rough = graph.paths.resampled(step).smoothed(sigma)
+    cuts = sections(grid, rough, limits)
+    yield Progress("Measuring vessels", 0.4)
+    trim = _clear_of_ends(graph, rough, cuts)
+    trim = _clear_of_border(grid, graph, rough, cuts, trim)
+
+    kept = (rough.from_ends >= trim[rough.owner] - step[rough.owner, None]).all(axis=1)
+    moved = rough.points + cuts.shifts * kept[:, None]
+    lines = _carried(rough, moved, step, trim).smoothed(sigma)
+    cuts = sections(grid, lines, limits)
+    yield Progress("Measuring vessels", 0.8)
+    level = np.abs(lines.tangents()[:, grid.depth_axis]) < STEEP
+    spreads = [lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T]
+    # No vessel is thinner than a line of voxels that touch at their corners.
+    thinnest = grid.spacing[-grid.ndim :].prod() / norm(grid.spacing[-grid.ndim :])
+    sizes = np.maximum(lines.mean(cuts.sizes), thinnest)
+    diameters = diameter(sizes, grid.ndim)
+    span = np.maximum(diameters, 4 * grid.coarsest)
+    near = lines.from_ends <= span[lines.owner, None]
+    end_sizes = np.column_stack([lines.mean(cuts.sizes, end) for end in near.T])
+
+    grazing = lines.sum(cuts.cut) > 0
+    lines = lines.moved(lines.points + cuts.shifts).resampled(step).smoothed(sigma)
+    trust = np.clip(2 * lines.lengths / span - 0.5, 0, 1)
+    headings = _headings(lines, np.zeros_like(trim), span)
+    headings[trust == 0] = unit(rough.ends - rough.ends[:, ::-1])[trust == 0]
+    flattening = np.sqrt(ratio(spreads[0].clip(1e-30), spreads[1]))
+    return Cores(lines, diameters, flattening, grazing, headings, trust, diameter(end_sizes, grid.ndim) / 2)
+
+
+def _carried(lines: Curves, points: np.ndarray, step: np.ndarray, trim: np.ndarray) -> Curves:
+    """`lines` moved to new `points` and trimmed, with `trim` measured before the move."""
+    moved = lines.moved(points)
+    spacing = np.maximum(lines.lengths, 1e-9) / (lines.counts - 1)
+    ends = np.rint(trim / spacing[:, None]).astype(np.intp).clip(0, lines.counts[:, None] - 1)
+    start, stop = moved.from_ends[lines.first + ends[:, 0], 0], moved.from_ends[lines.last - ends[:, 1], 1]
+    return moved.resampled(step, np.column_stack([start, stop]))
+
+
+def _headings(lines: Curves, trim: np.ndarray, span: np.ndarray) -> np.ndarray:
+    inner = np.minimum(trim + span[:, None], lines.lengths[:, None] - trim[:, ::-1])
+    return unit(lines.inside_ends(trim) - lines.inside_ends(inner))
+
+
+def _clear_of_ends(graph: Graph, rough: Curves, cuts: Sections) -> np.ndarray:
+    """(paths, 2) µm to leave out at each end."""
+    paths, owner = graph.paths, rough.owner
+    trim = np.where(graph.free, 0, graph.end_radii)
+    shrink = rough.lengths / paths.lengths
+    beyond = (paths.from_ends * shrink[paths.owner, None] >= trim[paths.owner]).all(axis=1)
+    for end in (0, 1):  # a tip lasts for as long as the vessel widens quickly
+        back = paths.from_ends[:, end] * shrink[paths.owner]
+        widest = paths.argmin(back / 2 - graph.radii, beyond | (back == 0))
+        trim[:, end] = np.where(graph.free[:, end], back[widest], trim[:, end])
+
+    # Branches that part at a narrow angle share their sections for several radii.
+    beyond = (rough.from_ends >= trim[owner]).all(axis=1)
+    usual = rough.mean(cuts.sizes, beyond)
+    usual = rough.mean(cuts.sizes, beyond & (cuts.sizes <= 1.25 * usual[owner]))
+    plain = beyond & (cuts.sizes <= 1.15 * usual[owner])
+    for end in (0, 1):
+        parted = np.minimum(rough.min(rough.from_ends[:, end], plain), 5 * graph.end_radii[:, end])
+        trim[:, end] = np.where(graph.free[:, end], trim[:, end], parted)
+
+    # A path with no plain stretch is judged by its narrowest section, or at its tip.
+    crowded = rough.sum(plain) == 0
+    neck = rough.from_ends[rough.argmin(cuts.sizes, cuts.sizes > 0)]
+    trim[crowded] = neck[crowded]
+    loops = graph.nodes[:, 0] == graph.nodes[:, 1]
+    trim[loops] = np.minimum(trim, rough.lengths[:, None] / 4)[loops]
+    trim[rough.closed] = 0
+    return trim
+
+
+def _clear_of_border(grid: Grid, graph: Graph, rough: Curves, cuts: Sections, trim: np.ndarray) -> np.ndarray:
+    """Where a vessel leaves at a slant, thinning follows the wedge that is left of it. Leave that out too."""
+    whole = ~cuts.cut & (rough.from_ends >= trim[rough.owner]).all(axis=1)
+    further = np.column_stack([rough.min(back, whole) for back in rough.from_ends.T])
+    radii = -graph.paths.min(-graph.radii)
+    wedge = graph.free & (further > trim) & (further < 12 * radii[:, None])
+    further = np.where(wedge, further, trim)
+    headings = _headings(rough, further, np.maximum(2 * radii, 4 * grid.coarsest))
+    starts = rough.inside_ends(further)
+    wedge[wedge] = tips(grid, starts[wedge], headings[wedge], np.column_stack([radii, radii])[wedge])[1]
+    return np.where(wedge, further, trim)

@@ -1,0 +1,124 @@
+"""Smooth centrelines that meet where the vessels' axes meet, and stop where the vessels stop."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_vangan.morphometry.cores import Cores, finding_cores, scales
+from napari_vangan.morphometry.curves import Curves, dot, norm
+from napari_vangan.morphometry.graph import Graph, linked, renumbered
+from napari_vangan.morphometry.grid import Grid
+from napari_vangan.morphometry.sections import tips
+from napari_vangan.progress import Work
+
+ANCHOR = 0.01  # the pull of a junction's voxels on its position, where one branch's axis pulls with 1
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """One entry for each segment."""
+
+    lines: Curves
+    nodes: np.ndarray  # (segments, 2), numbered from 0
+    diameters: np.ndarray
+    flattening: np.ndarray  # lateral over axial diameter
+    cut_ends: np.ndarray  # (segments, 2): whether this end is at the border or the region's edge
+    grazing: np.ndarray
+    voxels: np.ndarray  # the flat index of one voxel of each
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return np.bincount(self.nodes.ravel())
+
+    @property
+    def loops(self) -> int:
+        """Independent cycles: segments − nodes + connected pieces."""
+        count = len(self.degrees)
+        return len(self.nodes) - count + len(np.unique(linked(self.nodes, count)))
+
+
+def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
+    cores = yield from finding_cores(grid, graph)
+    nodes, kept = graph.nodes, np.ones(len(graph.nodes), bool)
+    places = _junction_places(grid, graph, cores, nodes, kept)
+    if cleanup:
+        nodes, kept = _merged(grid, graph, cores, places)
+        places = _junction_places(grid, graph, cores, nodes, kept)
+    ends, free, closed = places[nodes], graph.free, graph.paths.closed
+    starts, headings = cores.lines.ends, cores.headings
+    cut_ends = np.zeros_like(free)
+    reach, cut_ends[free] = tips(grid, starts[free], headings[free], cores.end_radii[free])
+    reach -= np.where(cut_ends[free], 0, cores.end_radii[free])
+    ends[free] = starts[free] + reach[:, None] * headings[free]
+    ends[closed] = starts[closed]
+
+    # An end may now lie within the core. The core then gives way, so that the line does not double back.
+    step, sigma, _ = scales(grid, cores.diameters / 2)
+    room = np.where(free, 0, np.maximum(cores.diameters / 2, grid.voxel)[:, None])
+    trim = np.maximum(room - dot(ends - starts, headings), 0)
+    loops = nodes[:, 0] == nodes[:, 1]
+    trim[loops] = np.minimum(trim, cores.lines.lengths[:, None] / 4)[loops]
+    trim[closed] = 0
+    curved = loops | (trim.sum(axis=1) < cores.lines.lengths)
+    lines = cores.lines.resampled(step, trim).between(ends, curved).resampled(step).smoothed(sigma / 2)
+
+    # A lump that is hardly longer than it is wide is a component, but has no centreline.
+    crossed = ~curved & (dot(ends[:, 1] - ends[:, 0], headings[:, 1]) < 0)
+    kept &= ~(free.all(axis=1) & (crossed | (lines.lengths < cores.diameters / 2)))
+    return Network(
+        lines.only(kept),
+        renumbered(nodes[kept]),
+        cores.diameters[kept],
+        cores.flattening[kept],
+        cut_ends[kept],
+        cores.grazing[kept],
+        graph.voxels[graph.paths.first][kept],
+    )
+
+
+def _junction_places(
+    grid: Grid, graph: Graph, cores: Cores, nodes: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
+    """For each node, the point nearest to the axes of its branches, if that is close by and in the vessel."""
+    count = len(graph.degrees)
+
+    def total(values: np.ndarray) -> np.ndarray:
+        sums = np.zeros((count, *values.shape[2:]))
+        np.add.at(sums, nodes, values)
+        return sums
+
+    voxels = total(graph.paths.ends) / np.maximum(total(np.ones(nodes.shape)), 1)[:, None]
+    across = np.eye(3) - cores.headings[..., :, None] * cores.headings[..., None, :]
+    across *= (cores.trust * kept)[:, None, None, None]
+    pulls = total(across @ (cores.lines.ends - voxels[nodes])[..., None])
+    moves = np.linalg.solve(total(across) + ANCHOR * np.eye(3), pulls)[..., 0]
+    radii = np.zeros(count)
+    np.maximum.at(radii, nodes, graph.end_radii)
+    sound = (norm(moves) < 4 * radii) & grid.is_vessel(voxels + moves) & grid.is_vessel(voxels + moves / 2)
+    return voxels + moves * sound[:, None]
+
+
+def _merged(grid: Grid, graph: Graph, cores: Cores, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes after joining junctions that lie within one another's branches, and the paths that remain."""
+    nodes = graph.nodes
+    thinnest = np.full(len(places), np.inf)
+    np.minimum.at(thinnest, nodes, cores.diameters[:, None] / 2)
+    widest = graph.end_radii.max(axis=1)
+    near = np.maximum(np.maximum(1.5 * thinnest[nodes].min(axis=1), widest / 2), 1.5 * grid.voxel)
+    gaps = places[nodes[:, 1]] - places[nodes[:, 0]]
+    passed = dot(gaps, graph.paths.ends[:, 1] - graph.paths.ends[:, 0]) < 0  # each has moved past the other
+    near[passed] *= 2
+    links = ~graph.free.any(axis=1) & (norm(gaps) < near) & (graph.paths.lengths < 8 * widest)
+
+    # Nearest first, and judged from each group's centre, so that a row of junctions cannot merge end to end.
+    group, kept = np.arange(len(places)), np.ones(len(nodes), bool)
+    centres, members = places.copy(), {node: [node] for node in nodes[links].ravel().tolist()}
+    for path in np.flatnonzero(links)[np.argsort(norm(gaps[links]), kind="stable")]:
+        a, b = group[nodes[path]].tolist()
+        if a != b and norm(centres[a] - centres[b]) < near[path]:
+            members[a] += members.pop(b)
+            group[members[a]] = a
+            centres[a] = places[members[a]].mean(axis=0)
+            kept[path] = False
+    return group[nodes], kept

@@ -1,0 +1,167 @@
+"""Cross-sections of vessels, from rays cast through the voxels at right angles to a centreline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_vangan.morphometry.curves import Curves, norm, unit
+from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, Grid, kernel
+
+RAYS = 16
+GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+
+@dataclass(frozen=True, eq=False)
+class Sections:
+    """One for each point of some curves."""
+
+    sizes: np.ndarray  # µm², or a width in µm in a picture
+    shifts: np.ndarray  # (n, 3) µm from the point to the section's centroid
+    spreads: np.ndarray  # (n, 2): second moments across the vessel, level and then upright
+    longest: np.ndarray  # µm to the furthest wall
+    cut: np.ndarray  # whether it reaches the border or the region's edge
+
+
+def diameter(sizes: np.ndarray, ndim: int) -> np.ndarray:
+    """Of the round vessel with a section of this size."""
+    return sizes if ndim == 2 else np.sqrt(4 / np.pi * sizes)
+
+
+def sections(grid: Grid, curves: Curves, limits: np.ndarray) -> Sections:
+    """No ray goes further than its curve's limit in µm."""
+    level, upright = _across(grid, curves.tangents())
+    sums = _fans(grid.cells, grid.spacing, curves.points, level, upright, limits[curves.owner], grid.ndim - 1)
+    sizes = sums[:, 0]
+    centres = sums[:, 1:3] / np.maximum(sizes, 1e-30)[:, None]
+    spreads = sums[:, 3:5] - sizes[:, None] * centres**2
+    return Sections(
+        sizes, centres[:, :1] * level + centres[:, 1:] * upright, spreads, sums[:, 5], sums[:, 6] > 0
+    )
+
+
+def tips(
+    grid: Grid, starts: np.ndarray, directions: np.ndarray, radii: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """µm straight ahead to where each vessel stops, and whether it stops at the border or the region's edge.
+
+    A narrow bundle of rays finds a tip to a fraction of a voxel.
+    """
+    level, upright = _across(grid, directions)
+    spot = np.arange(RAYS) + 0.5
+    if grid.ndim == 3:
+        spots = np.sqrt(spot / RAYS) * np.exp(1j * GOLDEN_ANGLE * spot)
+    else:
+        spots = 2 * spot / RAYS - 1 + 0j
+    spread = np.minimum(0.6 * radii, 1.2 * grid.coarsest)
+    sideways = spots.real[:, None, None] * level + spots.imag[:, None, None] * upright
+    origins = (starts + spread[:, None] * sideways).reshape(-1, 3)
+    reaches, stops = _rays(grid.cells, grid.spacing, origins, np.tile(directions, (RAYS, 1)))
+    cut = (stops.reshape(RAYS, -1) >= OUTSIDE).mean(axis=0) >= 0.5
+    rounding = np.mean(np.abs(spots) ** 2) * spread**2 / (2 * np.maximum(radii, 1e-9))  # of a round tip
+    return reaches.reshape(RAYS, -1).mean(axis=0) + np.where(cut, 0, rounding), cut
+
+
+def _across(grid: Grid, tangents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two directions across each tangent: a level one, and the one nearest to the depth axis."""
+    level = np.cross(tangents, np.eye(3)[grid.depth_axis])
+    level[norm(level) < 1e-6] = np.eye(3)[grid.depth_axis - 1]
+    level = unit(level)
+    return level, np.cross(tangents, level)
+
+
+@kernel
+def _start(position: float, direction: float, size: float) -> tuple[int, int, float, float]:
+    """Along one axis: a ray's cell, its step, how far it goes to the next cell, and how far per cell."""
+    cell = int(np.floor(position / size + 0.5))
+    if abs(direction) < 1e-9:
+        return cell, 0, np.inf, np.inf
+    step = 1 if direction > 0 else -1
+    return cell, step, ((cell + step / 2) * size - position) / direction, size / abs(direction)
+
+
+@kernel
+def _ray(
+    cells: np.ndarray,
+    spacing: np.ndarray,
+    origins: np.ndarray,
+    i: int,
+    dz: float,
+    dy: float,
+    dx: float,
+    limit: float,
+) -> tuple[float, float, int]:
+    """Where a ray from origins[i] enters and leaves the vessel, in µm, and the cell that stops it.
+
+    A smooth line strays just outside a vessel one voxel wide, so a ray may start outside.
+    """
+    z, step_z, next_z, per_z = _start(origins[i, 0], dz, spacing[0])
+    y, step_y, next_y, per_y = _start(origins[i, 1], dy, spacing[1])
+    x, step_x, next_x, per_x = _start(origins[i, 2], dx, spacing[2])
+    if not (0 < z < cells.shape[0] - 1 and 0 < y < cells.shape[1] - 1 and 0 < x < cells.shape[2] - 1):
+        return 0.0, 0.0, OUTSIDE
+    grace = min(per_z, per_y, per_x)
+    gone, entry = 0.0, -1.0
+    while gone < limit:
+        cell = cells[z, y, x]
+        if cell == VESSEL:
+            if entry < 0:
+                entry = gone
+        elif entry >= 0:
+            return entry, gone, cell
+        elif gone > grace or cell >= OUTSIDE:
+            return 0.0, 0.0, cell
+        if next_z <= next_y and next_z <= next_x:
+            gone, z, next_z = next_z, z + step_z, next_z + per_z
+        elif next_y <= next_x:
+            gone, y, next_y = next_y, y + step_y, next_y + per_y
+        else:
+            gone, x, next_x = next_x, x + step_x, next_x + per_x
+    return max(entry, 0.0), limit if entry >= 0 else 0.0, VESSEL
+
+
+@kernel
+def _rays(
+    cells: np.ndarray, spacing: np.ndarray, origins: np.ndarray, directions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    reaches, stops = np.empty(len(origins)), np.empty(len(origins), np.int64)
+    for i in range(len(origins)):
+        dz, dy, dx = directions[i, 0], directions[i, 1], directions[i, 2]
+        _, reaches[i], stops[i] = _ray(cells, spacing, origins, i, dz, dy, dx, np.inf)
+    return reaches, stops
+
+
+@kernel
+def _fans(
+    cells: np.ndarray,
+    spacing: np.ndarray,
+    origins: np.ndarray,
+    level: np.ndarray,
+    upright: np.ndarray,
+    limits: np.ndarray,
+    rank: int,
+) -> np.ndarray:
+    """Per section of `rank` dimensions: size, two first and two second moments, longest ray, rays cut."""
+    sums = np.zeros((len(origins), 7))
+    rays = RAYS if rank == 2 else 2
+    turn = 2 * np.pi / rays
+    weight, cos, sin = turn if rank == 2 else 1.0, np.cos(turn), np.sin(turn)
+    for i in range(len(origins)):
+        phase = i * GOLDEN_ANGLE * (rank - 1)  # each fan is turned, so that together they miss nothing
+        a, b = np.cos(phase), np.sin(phase)
+        for _ in range(rays):
+            a, b = a * cos - b * sin, a * sin + b * cos
+            dz = a * level[i, 0] + b * upright[i, 0]
+            dy = a * level[i, 1] + b * upright[i, 1]
+            dx = a * level[i, 2] + b * upright[i, 2]
+            near, far, cell = _ray(cells, spacing, origins, i, dz, dy, dx, limits[i])
+            inner, outer = (near * near, far * far) if rank == 2 else (near, far)
+            first = weight * (outer * far - inner * near) / (rank + 1)
+            second = weight * (outer * far * far - inner * near * near) / (rank + 2)
+            sums[i, 0] += weight * (outer - inner) / rank
+            sums[i, 1] += first * a
+            sums[i, 2] += first * b
+            sums[i, 3] += second * a * a
+            sums[i, 4] += second * b * b
+            sums[i, 5] = max(sums[i, 5], far)
+            sums[i, 6] += cell >= OUTSIDE
+    return sums

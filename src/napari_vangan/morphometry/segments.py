@@ -1,0 +1,88 @@
+"""The tables with a row for each segment and for each node. docs/metrics.md defines the columns."""
+
+import numpy as np
+import pandas as pd
+
+from napari_vangan.morphometry.curves import Curves, angle, norm, ratio, unit
+from napari_vangan.morphometry.grid import Grid
+from napari_vangan.morphometry.network import Network
+
+MAX_BRANCHES = 16  # more than this meet only in a sponge, where an angle means nothing
+
+
+def node_table(grid: Grid, network: Network, voxel_size: np.ndarray) -> pd.DataFrame:
+    degrees, nodes = network.degrees, network.nodes.ravel()
+    places = np.zeros((len(degrees), 3))
+    places[nodes] = network.lines.ends.reshape(-1, 3)
+    kinds = np.select([degrees > 2, degrees == 2], ["junction", "ring"], "end")
+    kinds = np.where(np.bincount(nodes, network.cut_ends.ravel()) > 0, "cut", kinds)
+    position = grid.user_coordinates(places) * voxel_size
+    return pd.DataFrame(
+        {
+            "node": np.arange(1, len(degrees) + 1),
+            "kind": kinds,
+            "branches": degrees,
+            **{f"{axis}_um": values for axis, values in zip("zyx"[-grid.ndim :], position.T, strict=True)},
+            "branch_angle_deg": _branch_angles(grid, network),
+        }
+    )
+
+
+def segment_table(
+    grid: Grid, network: Network, component: np.ndarray, voxel_size: np.ndarray
+) -> pd.DataFrame:
+    lines, diameters = network.lines, network.diameters
+    chords = norm(lines.ends[:, 1] - lines.ends[:, 0])
+    middles = grid.user_coordinates(lines.at(lines.lengths / 2)) * voxel_size
+    if grid.ndim == 3:
+        depths = grid.user_coordinates(lines.points)[:, 0] * voxel_size[0]
+        solid = {
+            "lateral_diameter_um": diameters * np.sqrt(network.flattening),
+            "axial_diameter_um": diameters / np.sqrt(network.flattening),
+            "cylinder_volume_um3": np.pi / 4 * diameters**2 * lines.lengths,
+            "depth_um": lines.mean(depths),
+        }
+    else:
+        solid = {"strip_area_um2": diameters * lines.lengths}
+    return pd.DataFrame(
+        {
+            "segment": np.arange(1, len(lines) + 1),
+            "component": component + 1,
+            "length_um": lines.lengths,
+            "diameter_um": diameters,
+            **solid,
+            "chord_um": chords,
+            "tortuosity": ratio(lines.lengths, chords),
+            "sum_of_angles_deg": _turning(lines, np.maximum(diameters, 4 * grid.coarsest)),
+            "cut": network.cut_ends.any(axis=1) | network.grazing,
+            "start_node": network.nodes[:, 0] + 1,
+            "end_node": network.nodes[:, 1] + 1,
+            **{f"mid_{axis}_um": values for axis, values in zip("zyx"[-grid.ndim :], middles.T, strict=True)},
+        }
+    )
+
+
+def _turning(lines: Curves, step: np.ndarray) -> np.ndarray:
+    """Degrees turned between chords of about `step`, which are too long to feel the voxels."""
+    coarse = lines.resampled(step)
+    inner = np.ones(len(coarse.points), bool)
+    inner[coarse.first] = inner[coarse.last] = False
+    chords = np.diff(coarse.points, axis=0, append=coarse.points[:1])
+    turns = coarse.mean(angle(np.roll(chords, 1, axis=0), chords), inner)
+    return np.nan_to_num(turns) * (coarse.counts - 1)  # the half chord at each end turns like the rest
+
+
+def _branch_angles(grid: Grid, network: Network) -> np.ndarray:
+    """For each junction, the smallest angle between two of its branches."""
+    lines, degrees = network.lines, network.degrees
+    spans = np.minimum(np.maximum(2 * network.diameters, 6 * grid.coarsest), lines.lengths / 2)
+    ways = unit(lines.inside_ends(np.column_stack([spans, spans])) - lines.ends).reshape(-1, 3)
+    nodes = network.nodes.ravel()
+    order = np.argsort(nodes, kind="stable")
+    order = order[((degrees > 2) & (degrees <= MAX_BRANCHES))[nodes[order]]]
+    nodes, ways = nodes[order], ways[order]
+    smallest = np.full(len(degrees), np.nan)
+    for shift in range(1, MAX_BRANCHES):
+        pairs = np.flatnonzero(nodes[shift:] == nodes[:-shift])
+        np.fmin.at(smallest, nodes[pairs], angle(ways[pairs], ways[pairs + shift]))
+    return smallest

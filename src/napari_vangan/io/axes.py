@@ -40,7 +40,7 @@ class Stored:
 def to_scan(
     stored: Stored, path: Path, channel: int | str | None, time: int | None, depth_axis: int | str | None
 ) -> Scan:
-    stored = _with_colour(_ordered(_named(stored, path)))
+    stored = _with_colour(tidied(stored, path))
     depth = None if depth_axis is None else depth_index(depth_axis)
     if depth is not None and stored.axes in ("TYX", "CYX") and channel is None and time is None:
         stored = stored.renamed(stored.axes[0], "Z")
@@ -76,8 +76,8 @@ def depth_index(depth_axis: int | str) -> int:
     raise InputError(f"Unknown depth axis {depth_axis!r}: give 0, 1 or 2 (z, y or x as the file is stored).")
 
 
-def _named(stored: Stored, path: Path) -> Stored:
-    """Drop axes of one step, and name those that the file does not."""
+def tidied(stored: Stored, path: Path) -> Stored:
+    """Drop axes of one step, name those that the file does not, and put them in order."""
     shape = stored.data.shape
     keep = [size > 1 or axis in "YX" for size, axis in zip(shape, stored.axes, strict=True)]
     data = stored.data if all(keep) else stored.data[tuple(slice(None) if kept else 0 for kept in keep)]
@@ -95,7 +95,7 @@ def _named(stored: Stored, path: Path) -> Stored:
             f"Cannot tell the axes of {path.name} ({size_text(shape)}): save it as a 2D picture, "
             "a 3D stack or a Fiji hyperstack."
         )
-    return replace(stored, data=data, axes="".join(axes))
+    return _ordered(replace(stored, data=data, axes="".join(axes)))
 
 
 def _ordered(stored: Stored) -> Stored:

@@ -10,6 +10,7 @@ _CUBE = {2: 16, 3: 8}  # a margin is made of empty cubes of this side, which noi
 _OVERLAP = 2  # the thinnest margin found: cubes may hang over the image's edge by the rest
 _GRID = 4  # margins are told apart on a grid this much coarser
 _MIN_MARGIN = 0.002  # of the box
+_MIN_CONTACT = 0.5  # a margin's area on the image's faces, beside its rim's; a vessel's shadow has less
 _MIN_RIM_FILL = 0.2  # share of non-zero voxels along a cut edge; data that fades out has fewer
 _MIN_RIM_LEVEL = 0.35  # their level beside that of voxels further in; a clipped lobe's edge is dimmer
 _INSIDE = 4  # voxels further in
@@ -46,7 +47,7 @@ def scanned_region(image: Any) -> np.ndarray | None:
     tissue: np.ndarray | bool = True
     if _has_empty_face(content):
         blank = _solid(_empty(content))
-        if 1 - np.count_nonzero(blank) / blank.size < _MIN_BULK:
+        if 1 - np.count_nonzero(blank) / blank.size < _MIN_BULK or _is_drawing(content):
             return None
         margin = _cut_off(blank, content)
         if margin is not None:
@@ -95,6 +96,12 @@ def _empty(values: np.ndarray) -> np.ndarray:
     return empty
 
 
+def _is_drawing(content: np.ndarray) -> bool:
+    """One value on zeros is a mask, whose background is tissue."""
+    sample = content[(slice(None, None, _GRID),) * content.ndim]
+    return len(np.unique(sample[~_empty(sample)])) < 2
+
+
 def _faces(array: np.ndarray) -> list[np.ndarray]:
     return [np.moveaxis(array, axis, 0)[end] for axis in range(array.ndim) for end in (0, -1)]
 
@@ -123,40 +130,57 @@ def _solid(empty: np.ndarray) -> np.ndarray:
 
 
 def _cut_off(blank: np.ndarray, content: np.ndarray) -> np.ndarray | None:
-    """The pieces of `blank` that are large, reach the image's edge and end abruptly."""
+    """The pieces of `blank` that are large, lie along the image's edge and end abruptly."""
     from scipy import ndimage
 
-    coarse = blank
-    for axis in range(blank.ndim):
-        fine = np.moveaxis(coarse, axis, 0)
-        merged = fine[::_GRID].copy(order="K")
-        for offset in range(1, _GRID):
-            merged[: len(fine[offset::_GRID])] |= fine[offset::_GRID]
-        coarse = np.moveaxis(merged, 0, axis)
-    labels, count = ndimage.label(coarse)
-
-    sums = np.zeros((4, count + 1))  # along each piece's rim: voxels, non-zero ones, level, level further in
-    for axis in range(blank.ndim):
-        lines = tuple(slice(None, None, 1 if other == axis else _GRID) for other in range(blank.ndim))
-        owners = np.moveaxis(labels, axis, -1)
-        for direction in (1, -1):
-            outside, values = (np.moveaxis(a[lines], axis, -1)[..., ::direction] for a in (blank, content))
-            *line, at = np.nonzero(outside[..., :-1] & ~outside[..., 1:])
-            last = outside.shape[-1] - 1
-            owner = owners[(*line, (at if direction == 1 else last - at) // _GRID)]
-            rim, inside = (
-                np.nan_to_num(np.abs(values[(*line, np.minimum(at + step, last))], dtype=float), posinf=0)
-                for step in (1, 1 + _INSIDE)
-            )
-            for total, weights in zip(sums, (None, rim > 0, rim, inside), strict=True):
-                total += np.bincount(owner, weights, count + 1)
-    keep = (sums[1] >= _MIN_RIM_FILL * sums[0]) & (sums[2] >= _MIN_RIM_LEVEL * sums[3])
-    sampled = blank[(slice(None, None, _GRID),) * blank.ndim]
-    keep &= np.bincount(labels[sampled], minlength=count + 1) >= max(1, _MIN_MARGIN * labels.size)
-    keep &= np.isin(np.arange(count + 1), np.concatenate([face.ravel() for face in _faces(labels)]))
+    labels, count = ndimage.label(_coarse(blank))
+    contact, rim, filled, rim_level, inner_level = _edge_sums(blank, content, labels, count)
+    sizes = np.bincount(labels[blank[(slice(None, None, _GRID),) * blank.ndim]], minlength=count + 1)
+    keep = (
+        (sizes >= max(1, _MIN_MARGIN * labels.size))
+        & (contact >= _MIN_CONTACT * rim)
+        & (filled >= _MIN_RIM_FILL * rim)
+        & (rim_level >= _MIN_RIM_LEVEL * inner_level)
+    )
     if not keep.any():
         return None
     kept = keep[labels]
     for axis in reversed(range(blank.ndim)):
         kept = kept.repeat(_GRID, axis)
     return blank & kept[tuple(map(slice, blank.shape))]
+
+
+def _coarse(mask: np.ndarray) -> np.ndarray:
+    """Whether each cell of the coarse grid holds any of the mask."""
+    for axis in range(mask.ndim):
+        fine = np.moveaxis(mask, axis, 0)
+        merged = fine[::_GRID].copy(order="K")
+        for offset in range(1, _GRID):
+            merged[: len(fine[offset::_GRID])] |= fine[offset::_GRID]
+        mask = np.moveaxis(merged, 0, axis)
+    return mask
+
+
+def _edge_sums(blank: np.ndarray, content: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """Walk a grid of lines in from every face, noting for each piece where lines start in it and leave it.
+
+    The rows are: starts, exits, exits onto a non-zero voxel, the level there, and the level further in.
+    """
+    sums = np.zeros((5, count + 1))
+    for axis in range(blank.ndim):
+        lines = tuple(slice(None, None, 1 if other == axis else _GRID) for other in range(blank.ndim))
+        owners = np.moveaxis(labels, axis, -1)
+        last = blank.shape[axis] - 1
+        for forwards in (True, False):
+            way = slice(None, None, 1 if forwards else -1)
+            outside, values = (np.moveaxis(array[lines], axis, -1)[..., way] for array in (blank, content))
+            sums[0] += np.bincount(owners[..., way][..., 0][outside[..., 0]], minlength=count + 1)
+            *line, at = np.nonzero(outside[..., :-1] & ~outside[..., 1:])
+            owner = owners[(*line, (at if forwards else last - at) // _GRID)]
+            rim, inside = (
+                np.nan_to_num(np.abs(values[(*line, np.minimum(at + step, last))], dtype=float), posinf=0)
+                for step in (1, 1 + _INSIDE)
+            )
+            for total, weights in zip(sums[1:], (None, rim > 0, rim, inside), strict=True):
+                total += np.bincount(owner, weights, count + 1)
+    return sums

@@ -1,0 +1,146 @@
+"""RSOM reconstructions in MATLAB files, v5 and v7.3. Arrays keep the axis order that MATLAB shows."""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from napari_vangan.errors import InputError
+from napari_vangan.io.axes import Stored
+from napari_vangan.io.checks import NotAScanError, check_claim, check_present, damaged, reading, size_text
+from napari_vangan.io.names import format_of, split_band, stem
+from napari_vangan.io.scan import BANDS
+
+_HEADER = 128
+_NUMBERS = {
+    "double": "f8",
+    "single": "f4",
+    "logical": "u1",
+    **{name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")},
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+
+
+def load(path: Path, lazy: bool) -> Stored:
+    files = band_files(path)
+    arrays: list[np.ndarray] = []
+    for file in files:
+        with reading(file):
+            check_present(file)
+            for variable in image_variables(file):
+                check_claim(file, (len(files), *variable.shape), variable.dtype)
+                arrays.append(_array(file, variable))
+    if len(arrays) == 1:
+        return Stored(arrays[0], "Q" * arrays[0].ndim, files)
+    if len(arrays) > 2 or arrays[0].shape != arrays[1].shape:
+        sizes = " and ".join(size_text(array.shape) for array in arrays)
+        raise InputError(f"The bands of {path.name} do not match ({sizes}): use two from one reconstruction.")
+    check_claim(path, (2, *arrays[0].shape), np.result_type(*arrays))
+    bands = np.stack(arrays, out=np.empty((2, *arrays[0].shape), np.result_type(*arrays)))
+    return Stored(bands, "C" + "Q" * arrays[0].ndim, files, channel_names=BANDS)
+
+
+def band_files(path: Path) -> tuple[Path, ...]:
+    """The low and high bands' files, or this file alone if it has no partner."""
+    start, band = split_band(stem(path))
+    if band:
+        other = BANDS[1 - BANDS.index(band)]
+        for sibling in sorted(path.parent.iterdir()):
+            if format_of(sibling) == "matlab" and split_band(stem(sibling)) == (start, other):
+                return (path, sibling) if band == BANDS[0] else (sibling, path)
+    return (path,)
+
+
+def image_variables(path: Path) -> list[Variable]:
+    """`R`, else a pair of bands, else the only volume. Reads no pixels."""
+    found = {variable.name: variable for variable in _variables(path)}
+    if "R" in found and min(found["R"].shape) > 1:
+        return [found["R"]]
+    volumes = [variable for variable in found.values() if sum(size > 1 for size in variable.shape) >= 3]
+    if {"S", "positionXY"} <= found.keys():
+        raise NotAScanError(
+            f"{path.name} holds raw RSOM signals, not an image: reconstruct it first, "
+            "then open the _LF.mat or _HF.mat file."
+        )
+    if not volumes:
+        raise NotAScanError(f"{path.name} holds no 3D array: save the scan in it as a variable named R.")
+    bands = {split_band(variable.name): variable for variable in volumes}
+    pairs = [[bands[start, name] for name in BANDS] for start in _paired_starts(list(bands))]
+    if len(pairs) == 1:
+        return pairs[0]
+    if len(volumes) > 1:
+        names = ", ".join(repr(variable.name) for variable in volumes[:6])
+        raise InputError(f"{path.name} holds several 3D arrays ({names}): save the scan alone, named R.")
+    if split_band(volumes[0].name)[1] and not split_band(stem(path))[1]:
+        raise InputError(
+            f"{path.name} holds {volumes[0].name!r} without the other band: copy or save it again, "
+            "with both bands or with one named R."
+        )
+    return volumes
+
+
+def _paired_starts(names: list[tuple[str, str | None]]) -> list[str]:
+    return [start for start, band in names if band == BANDS[0] and (start, BANDS[1]) in names]
+
+
+def _is_hdf5(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(516)
+    return b"\x89HDF" in (start[:4], start[512:])
+
+
+def _variables(path: Path) -> list[Variable]:
+    """The numeric arrays at the top of the file."""
+    if not _is_hdf5(path):
+        from scipy.io import whosmat
+
+        _check_v5(path)
+        return [
+            Variable(name, shape, _NUMBERS[kind]) for name, shape, kind in whosmat(path) if kind in _NUMBERS
+        ]
+
+    import h5py
+
+    with h5py.File(path, "r", locking=False) as file:  # network drives often cannot lock
+        items = [
+            (name, file[name]) for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)
+        ]
+        return [
+            Variable(name, item.shape[::-1], "c16" if item.dtype.names else item.dtype.str)
+            for name, item in items
+            if isinstance(item, h5py.Dataset) and item.shape and item.dtype.kind in "buifcV"
+        ]
+
+
+def _check_v5(path: Path) -> None:
+    """Each variable states its length, and they must end where the file does."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        order = {b"IM": "<", b"MI": ">"}.get(file.read(_HEADER)[_HEADER - 2 :])
+        if not order:
+            raise damaged(path, "it does not start as a MATLAB v5 or v7.3 file does")
+        while len(tag := file.read(8)) == 8:
+            file.seek(struct.unpack(order + "II", tag)[1], 1)
+        if tag or file.tell() != size or size == _HEADER:
+            raise damaged(path, "it ends before its variables do")
+
+
+def _array(path: Path, variable: Variable) -> np.ndarray:
+    if _is_hdf5(path):
+        import h5py
+
+        with h5py.File(path, "r", locking=False) as file:
+            array = file[variable.name][()].T  # HDF5 lists MATLAB's axes backwards
+    else:
+        from scipy.io import loadmat
+
+        array = loadmat(path, variable_names=[variable.name])[variable.name]
+    check_claim(path, array.shape, array.dtype)
+    return array

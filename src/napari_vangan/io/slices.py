@@ -1,0 +1,104 @@
+"""A folder of numbered slices as one stack."""
+
+import re
+from collections import defaultdict
+from decimal import Decimal
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from napari_vangan.errors import InputError
+from napari_vangan.io import reader
+from napari_vangan.io.axes import Stored, tidied
+from napari_vangan.io.checks import NotAScanError, check_claim, reading, size_text
+from napari_vangan.io.names import format_of, is_hidden, stem
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+def load(path: Path, lazy: bool) -> Stored:
+    files = slice_files(path)
+    first = _slice(files[0])
+    if set(map(Path.resolve, files)) <= set(map(Path.resolve, first.sources)):  # one OME-TIFF in many files
+        return first
+    check_claim(path, (len(files), *first.data.shape), first.data.dtype)
+    stack = np.empty((len(files), *first.data.shape), first.data.dtype.newbyteorder("="))
+    for index, file in enumerate(files):
+        one = _slice(file) if index else first
+        if "Z" in one.axes or "T" in one.axes:
+            raise NotAScanError(
+                f"{path.name} holds whole stacks, not slices: open them, or run a study on it."
+            )
+        if _form(one) != _form(first):
+            raise InputError(
+                f"{file.name} is {_form(one)}, unlike {files[0].name} ({_form(first)}): "
+                f"export it again, or move it out of {path.name}."
+            )
+        stack[index] = one.data
+    return Stored(stack, "Z" + first.axes, tuple(files), first.sizes, first.channel_names)
+
+
+def is_slice(path: Path) -> bool:
+    """Whether the file holds one plane, or one of an OME-TIFF's many files."""
+    one = _slice(path, lazy=True)
+    return len(one.sources) > 1 or not {"Z", "T"} & set(one.axes)
+
+
+def series_in(folder: Path) -> list[list[Path]]:
+    """Groups of two or more pictures whose names differ only in their numbers. Lone files are strays."""
+    groups = defaultdict(list)
+    for file in sorted(folder.iterdir()):
+        if format_of(file) in ("tiff", "pictures") and not is_hidden(file) and not file.is_dir():
+            groups[format_of(file), _NUMBER.sub("/", stem(file).lower())].append(file)
+    return [files for files in groups.values() if len(files) > 1]
+
+
+def slice_files(folder: Path) -> list[Path]:
+    """The slices by number, with none missing."""
+    series = series_in(folder)
+    if not series:
+        raise NotAScanError(
+            f"{folder.name} holds no numbered slices, such as z001.tif and z002.tif: open a scan inside it."
+        )
+    if len(series) > 1:
+        raise InputError(
+            f"{folder.name} holds several series ({series[0][0].name}, {series[1][0].name}): "
+            "put each in a folder of its own."
+        )
+    (files,) = series
+    columns = zip(*(map(Decimal, _NUMBER.findall(stem(file))) for file in files), strict=True)
+    changing = [column for column in columns if len(set(column)) > 1]
+    counters = [column for column in changing if len(set(column)) == len(files)]
+    if not counters:
+        raise InputError(
+            f"The files in {folder.name} are not numbered once each (such as {files[0].name} and "
+            f"{files[1].name}): put each channel or time point in a folder of its own."
+        )
+    counter = min(counters, key=lambda column: len(_gaps(column)))  # an index, rather than a time stamp
+    named = dict(zip(counter, files, strict=True))
+    if gaps := _gaps(counter):
+        before, after = (named[number].name for number in gaps[0])
+        raise InputError(
+            f"{folder.name} lacks a slice between {before} and {after}: copy it in, "
+            "or renumber the files if none is missing."
+        )
+    return [named[number] for number in sorted(named)]
+
+
+def _gaps(numbers: tuple[Decimal, ...]) -> list[tuple[Decimal, Decimal]]:
+    """Steps well over the smallest. Names may count in fives, or give a rounded depth."""
+    steps = list(pairwise(sorted(numbers)))
+    least = min(after - before for before, after in steps)
+    return [(before, after) for before, after in steps if 2 * (after - before) >= 3 * least]
+
+
+def _slice(path: Path, lazy: bool = False) -> Stored:
+    with reading(path):
+        return tidied(reader.load(path, lazy), path)
+
+
+def _form(one: Stored) -> str:
+    sizes = [one.sizes.get(axis) for axis in "YX"]
+    pixel = f" at {sizes[0]:.4g}×{sizes[1]:.4g} µm" if all(sizes) else ""
+    return f"{size_text(one.data.shape)} {one.data.dtype.name}{pixel}"

@@ -1,0 +1,74 @@
+"""Putting scans of any gain, offset and number type on one scale: background 0, bright vessels 1."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_vangan.errors import InputError
+
+LIMIT = 4.0  # normalised values are clipped to ± this
+HOT = 1.5  # only voxels beyond this can be hot
+SAMPLE = 1_500_000  # voxels that the levels are estimated from
+
+
+@dataclass(frozen=True)
+class Levels:
+    background: float
+    scale: float  # 0 for a scan with no contrast at all
+
+    def apply(self, block: np.ndarray) -> np.ndarray:
+        """A normalised float32 copy, in which missing values are background."""
+        exact = np.float32 if np.can_cast(block.dtype, np.float32) else np.float64
+        with np.errstate(over="ignore", invalid="ignore"):
+            result = np.subtract(block, exact(self.background), dtype=exact)
+            result *= exact(1 / self.scale)
+            result = result.astype(np.float32, copy=False)
+        if not np.isfinite([result.min(), result.max()]).all():
+            np.nan_to_num(result, copy=False, nan=0, posinf=0, neginf=0)
+        return result
+
+
+def sample_rows(image: Any, box: tuple[slice, ...]) -> np.ndarray:
+    """Whole rows from all over the box, read in one slice so that lazy arrays need not fit in memory."""
+    depth, height, width = (side.stop - side.start for side in box)
+    thinning = depth * height * width / SAMPLE
+    z_step = max(1, min(int(math.sqrt(thinning) / 2), depth // 16))
+    y_step = max(1, int(thinning / z_step))
+    z, y, x = box
+    return np.asarray(image[z.start : z.stop : z_step, y.start : y.stop : y_step, x]).reshape(-1, width)
+
+
+def estimate_levels(rows: np.ndarray) -> Levels:
+    """The median, and the 99.9th percentile above it that hot voxels do not reach."""
+    rows = rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64)
+    finite = np.isfinite(rows)
+    if not finite.any():
+        raise InputError("The scan holds no numbers, only NaN: check the reconstruction that made it.")
+    # Rows of one value are margin, unless they are the whole background, as in a noise-free scan.
+    varied = rows[(rows != rows[:, :1]).any(axis=1)]
+    values = varied[np.isfinite(varied)]
+    background = np.median(values if values.size > rows.size // 5 else rows[finite])
+    rows = np.where(finite, rows - background, 0)
+    paired = np.minimum(rows[:, 1:], rows[:, :-1]) if rows.shape[1] > 1 else rows
+    scale = np.percentile(paired, 99.9)
+    if scale <= 0:
+        scale = max(paired.max(), 0) or np.abs(rows).max()
+    return Levels(float(background), float(scale))
+
+
+def cool(block: np.ndarray) -> np.ndarray:
+    """In place, level lone voxels that are far beyond all their neighbours, and clip the rest."""
+    if max(block.max(), -block.min()) <= HOT:
+        return block
+    suspects = np.unravel_index(np.flatnonzero(np.abs(block) > HOT), block.shape)
+    around = []
+    for axis, size in enumerate(block.shape):
+        for step in (-1, 1):
+            moved = np.clip(size - 1 - np.abs(size - 1 - np.abs(suspects[axis] + step)), 0, None)  # mirrored
+            around.append(block[(*suspects[:axis], moved, *suspects[axis + 1 :])])
+    values = block[suspects]
+    lone = np.abs(values) > 2.5 * np.sort(np.abs(around), axis=0)[-2]
+    block[suspects] = np.clip(np.where(lone, np.median(around, axis=0), values), -LIMIT, LIMIT)
+    return block

@@ -1,0 +1,70 @@
+"""Moving between a scan's own grid and a grid of cubes, one tile at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_vangan.errors import InputError
+from napari_vangan.inference.tiling import Box
+
+MAX_ANISOTROPY = 50
+TOLERANCE = 0.02  # voxels this close to cubes are taken as they are
+
+
+def cube_shape(shape: Sequence[int], voxel_size: Sequence[float] | None) -> tuple[int, ...]:
+    """The shape that covers the same box with cubes of the finer lateral spacing."""
+    if voxel_size is None:
+        return tuple(shape)
+    if max(voxel_size) > MAX_ANISOTROPY * min(voxel_size):
+        raise InputError(
+            f"The voxel's sides {tuple(voxel_size)} differ more than {MAX_ANISOTROPY}-fold: check that all are in µm."
+        )
+    ratios = [size / min(voxel_size[-2:]) for size in voxel_size]
+    return tuple(
+        n if abs(r - 1) < TOLERANCE else max(round(n * r), 1) for n, r in zip(shape, ratios, strict=True)
+    )
+
+
+@dataclass(frozen=True)
+class Resampler:
+    """From one grid to another over the same box: averaging where it is coarser, linear where it is finer."""
+
+    source: tuple[int, ...]
+    target: tuple[int, ...]
+
+    def needs(self, box: Box) -> Box:
+        """The source voxels that the target voxels in `box` are made from."""
+        return tuple(
+            side
+            if n == m
+            else slice(
+                max(math.floor(side.start * n / m - 0.5), 0), min(math.ceil(side.stop * n / m + 0.5), n)
+            )
+            for side, n, m in zip(box, self.source, self.target, strict=True)
+        )
+
+    def covered(self, box: Box) -> Box:
+        """The target voxels that start within a box of source voxels. Boxes that tile give boxes that tile."""
+        return tuple(
+            slice(-(-side.start * m // n), -(-side.stop * m // n))
+            for side, n, m in zip(box, self.source, self.target, strict=True)
+        )
+
+    def __call__(self, block: np.ndarray, held: Box, wanted: Box) -> np.ndarray:
+        """The target voxels `wanted`, from a `block` that is the source voxels `held`."""
+        for axis, (n, m, have, want) in enumerate(zip(self.source, self.target, held, wanted, strict=True)):
+            if n == m:
+                block = block[
+                    (slice(None),) * axis + (slice(want.start - have.start, want.stop - have.start),)
+                ]
+                continue
+            centres = (np.arange(want.start, want.stop)[:, None] + 0.5) * n / m
+            reach, starts = max(n / m, 1) / 2, np.arange(have.start, have.stop)
+            weights = np.maximum(
+                np.minimum(centres + reach, starts + 1) - np.maximum(centres - reach, starts), 0
+            )
+            weights /= weights.sum(axis=1, keepdims=True)
+            block = np.moveaxis(np.tensordot(weights.astype(np.float32), block, (1, axis)), 0, axis)
+        return block

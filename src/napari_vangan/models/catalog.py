@@ -1,0 +1,98 @@
+"""Finding model files, and reading what they are without loading torch."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+from safetensors import SafetensorError, safe_open
+
+from napari_vangan.errors import InputError
+from napari_vangan.io.atomic import atomic
+
+FORMAT = 1
+KEY = "napari_vangan"  # of the configuration, in a file's safetensors metadata
+FILE_NAME = "model.safetensors"  # in a training folder
+DIMENSIONS = {"vangan": 3, "vesselmorph": 2}
+LABELS = {"vangan": "VAN-GAN (bundled)", "vesselmorph": "VesselMorph (bundled)"}
+WEIGHTS = Path(__file__).parent / "weights"
+
+
+def resolve(model: str | Path | None, ndim: int) -> Path:
+    """The file of a model for images with `ndim` axes: a bundled one by name, a file, or a training folder."""
+    if model is None:
+        model = next(name for name, axes in DIMENSIONS.items() if axes == ndim)
+    if dimensions(model) != ndim:
+        kinds = {2: "2D pictures", 3: "3D stacks"}
+        raise InputError(
+            f"The model {model} is for {kinds[dimensions(model)]}: choose one for {kinds[ndim]}."
+        )
+    return _file(model)
+
+
+def dimensions(model: str | Path) -> int:
+    return DIMENSIONS[read_config(_file(model))["method"]]
+
+
+def _file(model: str | Path) -> Path:
+    path = WEIGHTS / f"{model}.safetensors" if model in DIMENSIONS else Path(model)
+    return path / FILE_NAME if path.is_dir() else path
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}: give its path, or one of {', '.join(DIMENSIONS)}.")
+    try:
+        with safe_open(path, "numpy") as file:
+            config = json.loads(file.metadata()[KEY])
+        newer = config["format"] > FORMAT
+        if not newer:
+            DIMENSIONS[config["method"]]
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise damaged(path) from error
+    if newer:
+        raise InputError(f"{path} was made by a newer napari-vangan: upgrade to use it.")
+    return config
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path} is damaged or is not a napari-vangan model: choose a file that training wrote."
+    )
+
+
+def model_hash(path: Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _list_file() -> Path:
+    return Path(
+        os.environ.get("VANGAN_HOME") or user_data_path("napari-vangan", appauthor=False), "models.txt"
+    )
+
+
+def _remembered() -> list[str]:
+    return _list_file().read_text("utf-8").splitlines() if _list_file().exists() else []
+
+
+def remember(path: Path) -> None:
+    """Offer this model in the widget's list from now on."""
+    paths = dict.fromkeys([*_remembered(), str(Path(path).resolve())])
+    with atomic(_list_file()) as partial:
+        partial.write_text("\n".join(paths), "utf-8")
+
+
+def known_models(ndim: int) -> dict[str, str]:
+    """Labels for the bundled model's name and for the paths of remembered models that are still there."""
+    models = {LABELS[name]: name for name, axes in DIMENSIONS.items() if axes == ndim}
+    for line in _remembered():
+        try:
+            path = resolve(line, ndim)
+        except InputError:
+            continue
+        label = path.parent.name if path.name == FILE_NAME else path.stem
+        models[line if label in models else label] = line
+    return models

@@ -1,0 +1,116 @@
+"""The fast generator: a residual U-Net that folds each 2×2×2 block into channels and works from there down.
+
+It has no normalisation layers, so a voxel's result does not depend on the tile that it falls in.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_vangan.settings import MODALITIES
+
+KNEE = 0.04  # of the input channel that magnifies faint signal
+
+
+def even(x: Tensor) -> Tensor:
+    """Repeat the last voxel of each odd side."""
+    d, h, w = (side % 2 for side in x.shape[2:])
+    return functional.pad(x, (0, w, 0, h, 0, d), mode="replicate") if d or h or w else x
+
+
+def cropped(x: Tensor, size: Sequence[int]) -> Tensor:
+    return x if x.shape[2:] == size else x[..., : size[0], : size[1], : size[2]]
+
+
+def fold(volume: Tensor) -> Tensor:
+    """(n, c, 2d, 2h, 2w) to (n, 8c, d, h, w), channels last in memory."""
+    n, c, d, h, w = volume.shape
+    blocks = volume.reshape(n, c, d // 2, 2, h // 2, 2, w // 2, 2).permute(0, 2, 4, 6, 1, 3, 5, 7)
+    return blocks.reshape(n, d // 2, h // 2, w // 2, 8 * c).permute(0, 4, 1, 2, 3)
+
+
+def unfold(blocks: Tensor) -> Tensor:
+    n, c, d, h, w = blocks.shape
+    volume = (
+        blocks.permute(0, 2, 3, 4, 1).reshape(n, d, h, w, c // 8, 2, 2, 2).permute(0, 4, 1, 5, 2, 6, 3, 7)
+    )
+    return volume.reshape(n, c // 8, 2 * d, 2 * h, 2 * w)
+
+
+class Conv(nn.Conv3d):
+    """A convolution and its ReLU."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+        super().__init__(inputs, outputs, 3, stride, padding=1)
+        nn.init.kaiming_normal_(self.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x).relu_()
+
+
+class Pointwise(nn.Linear):
+    """A 1×1×1 convolution. Torch's own leaves the channels-last layout when it has one thread."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.movedim(1, -1)).movedim(-1, 1)
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = Conv(width, width)
+        self.second = nn.Conv3d(width, width, 3, padding=1)
+        nn.init.zeros_(self.second.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(self.first(x)).add_(x)
+
+
+class Down(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.shrink = Conv(inputs, outputs, stride=2)
+        self.modality = nn.Embedding(len(MODALITIES), outputs)
+        self.block = Residual(outputs)
+        nn.init.normal_(self.modality.weight, std=0.1)
+
+    def forward(self, x: Tensor, modality: Tensor) -> Tensor:
+        x = self.shrink(x)
+        return self.block(x + self.modality(modality).to(x.dtype)[..., None, None, None])
+
+
+class Up(nn.Module):
+    def __init__(self, inputs: int, outputs: int, block: nn.Module) -> None:
+        super().__init__()
+        self.grow = nn.ConvTranspose3d(inputs, outputs, 2, stride=2)
+        self.block = block
+
+    def forward(self, x: Tensor, skip: Tensor) -> Tensor:
+        return self.block(cropped(self.grow(x), skip.shape[2:]).add_(skip))
+
+
+class FastUNet(nn.Module):
+    """Maps (n, inputs, d, h, w) of any size, and each sample's modality, to one channel of the same size."""
+
+    def __init__(self, widths: Sequence[int] = (32, 64, 96, 128), inputs: int = 1) -> None:
+        super().__init__()
+        self.stem = Conv(16 * inputs, widths[0])
+        self.downs = nn.ModuleList(Down(a, b) for a, b in pairwise(widths))
+        self.ups = nn.ModuleList(
+            Up(b, a, Residual(a) if level else Conv(a, a)) for level, (a, b) in enumerate(pairwise(widths))
+        )
+        self.head = Pointwise(widths[0], 8)
+
+    def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
+        x = fold(even(volume))
+        x = self.stem(torch.cat([x, x / (x.abs() + KNEE)], dim=1))
+        skips = []
+        for down in self.downs:
+            skips.append(x)
+            x = down(x, modality)
+        for up in reversed(self.ups):
+            x = up(x, skips.pop())
+        return cropped(unfold(self.head(x)), volume.shape[2:])

@@ -1,0 +1,79 @@
+"""One network's optimiser, with gradient clipping, averaging across processes, and state that can be saved."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, distributed, nn
+
+from napari_vangan.models.storage import under
+
+
+class Diverged(Exception):
+    """A loss or gradient stopped being a number."""
+
+
+class Optimiser:
+    """Adam; or with `muon`, Muon for the hidden convolutions, which learns more from each step."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        rate: float,
+        *,
+        betas: tuple[float, float] = (0.9, 0.99),
+        clip: float = 100,
+        muon: bool = False,
+    ) -> None:
+        self.weights = list(network.parameters())
+        self.clip = clip
+        kernels = [w for w in self.weights if muon and w.ndim > 2 and min(w.shape[:2]) >= 16]
+        # Muon takes matrices only. These share the kernels' memory.
+        self.matrices = {kernel: nn.Parameter(_as_matrix(kernel.data, kernel)) for kernel in kernels}
+        others = [w for w in self.weights if w not in self.matrices]
+        self.parts: list[tuple[torch.optim.Optimizer, float]] = []
+        self.parts.append((torch.optim.Adam(others, betas=betas), rate / 4 if muon else rate))
+        if kernels:
+            self.parts.append((torch.optim.Muon(list(self.matrices.values()), weight_decay=0.03), rate))
+
+    def step(self, loss: Tensor, pace: float) -> None:
+        """Descend `loss` in this network's weights alone, at `pace` times the full learning rate."""
+        gradients = torch.autograd.grad(loss, self.weights, materialize_grads=True)
+        if distributed.is_available() and distributed.is_initialized():
+            total = torch.cat([gradient.reshape(-1) for gradient in gradients])
+            distributed.all_reduce(total)
+            pieces = (total / distributed.get_world_size()).split([w.numel() for w in self.weights])
+            gradients = tuple(piece.view(w.shape) for piece, w in zip(pieces, self.weights, strict=True))
+        norms = torch.stack([gradient.norm() for gradient in gradients])
+        if not norms.isfinite().all():
+            raise Diverged
+        for weight, gradient, factor in zip(
+            self.weights, gradients, (self.clip / norms).clamp(max=1), strict=True
+        ):
+            if weight in self.matrices:
+                self.matrices[weight].grad = _as_matrix(gradient * factor, weight)
+            else:
+                weight.grad = gradient * factor
+        for optimiser, rate in self.parts:
+            optimiser.param_groups[0]["lr"] = rate * pace
+            optimiser.step()
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{part}.{index}.{name}": value
+            for part, (optimiser, _) in enumerate(self.parts)
+            for index, state in optimiser.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        for part, (optimiser, _) in enumerate(self.parts):
+            saved = optimiser.state_dict()
+            states = {
+                index: under(f"{part}.{index}", tensors) for index in saved["param_groups"][0]["params"]
+            }
+            optimiser.load_state_dict({**saved, "state": {i: state for i, state in states.items() if state}})
+
+
+def _as_matrix(values: Tensor, kernel: Tensor) -> Tensor:
+    """A row per output channel, in the order of the kernel's memory, so that for the kernel it is a view."""
+    return (values if kernel.is_contiguous() else values.movedim(1, -1)).reshape(len(values), -1)

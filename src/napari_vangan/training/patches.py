@@ -1,0 +1,58 @@
+"""Cutting random patches for training."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+
+T = TypeVar("T")
+VESSEL_BIAS = 0.9  # the chance that a patch with no vessel is drawn again
+
+
+class Pool(Generic[T]):
+    """A moving window over an endless series of costly items. Its contents follow from the step alone."""
+
+    def __init__(
+        self, make: Callable[[np.random.Generator], T], seed: Sequence[int], size: int, steps_each: int
+    ):
+        self.make, self.seed, self.size, self.steps_each = make, seed, size, steps_each
+        self.items: dict[int, T] = {}
+
+    def draw(self, step: int, rng: np.random.Generator) -> T:
+        newest = step // self.steps_each + 3
+        oldest = max(newest - self.size, 0)
+        self.items = {number: item for number, item in self.items.items() if number >= oldest}
+        number = int(rng.integers(oldest, newest))
+        if number not in self.items:
+            self.items[number] = self.make(np.random.default_rng([*self.seed, number]))
+        return self.items[number]
+
+
+def cut(
+    volumes: Sequence[np.ndarray],
+    shape: Sequence[int],
+    rng: np.random.Generator,
+    vessels: np.ndarray | None = None,
+) -> list[np.ndarray]:
+    """The same random patch of each volume, turned about the depth axis, and mirrored out if it is too small."""
+    for _ in range(8):
+        corner = [
+            rng.integers(max(side - size, 0) + 1) for side, size in zip(volumes[0].shape, shape, strict=True)
+        ]
+        box = tuple(slice(start, start + size) for start, size in zip(corner, shape, strict=True))
+        if vessels is None or vessels[box].any() or rng.random() > VESSEL_BIAS:
+            break
+    turns, flip = int(rng.integers(4)), int(rng.choice([1, -1]))
+    patches = []
+    for volume in volumes:
+        patch = np.asarray(volume[box])
+        if patch.shape != tuple(shape):
+            patch = np.pad(patch, [(0, n - m) for n, m in zip(shape, patch.shape, strict=True)], "symmetric")
+        patches.append(np.rot90(patch[..., ::flip], turns, (-2, -1)))
+    return patches
+
+
+def batch(patches: Sequence[np.ndarray], device: torch.device) -> torch.Tensor:
+    """Float32, with a channel axis."""
+    return torch.from_numpy(np.ascontiguousarray(np.stack(patches)))[:, None].to(device, torch.float32)

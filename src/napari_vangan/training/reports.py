@@ -1,0 +1,30 @@
+"""What training shows while it runs, as the `detail` of its progress."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class FolderCheck:
+    used: list[Path]
+    skipped: dict[Path, str]  # with the reason
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    index: int
+    losses: dict[str, float]
+    pictures: dict[str, np.ndarray] = field(default_factory=dict)  # now and then: 2D, grey, from 0 to 1
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Part of a held-out scan, with the probabilities of the starting model and the new one."""
+
+    name: str
+    scan: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    note: str  # a sentence on what was kept, and why

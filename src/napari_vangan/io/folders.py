@@ -1,11 +1,10 @@
 """Listing the scans in a folder."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from napari_vangan.errors import InputError
-from napari_vangan.io import matlab, slices
+from napari_vangan.io import matlab, reader, slices
 from napari_vangan.io.checks import NotAScanError, reading
 from napari_vangan.io.names import format_of, is_hidden, scan_name
 
@@ -28,11 +27,23 @@ def find_scans(folder: str | os.PathLike[str], *, masks: bool = False) -> tuple[
         entries = [entry for entry in folder.iterdir() if not is_hidden(entry)]
     names = {scan_name(entry).lower() for entry in entries if format_of(entry) or entry.is_dir()}
     scans, skipped = [], {}
+    partners: set[Path] = set()
     for entry in natsorted(entries, key=lambda entry: (scan_name(entry), entry.name), alg=ns.IGNORECASE):
-        if reason := _by_name(entry, names, masks) or _by_content(entry):
+        if entry.resolve() in partners:
+            continue
+        if reason := _by_name(entry, names, masks):
             skipped[entry] = reason
-        elif format_of(entry) != "matlab" or matlab.band_files(entry)[0] == entry:
-            scans.append(entry)
+            continue
+        try:
+            with reading(entry):
+                files = _files_of(entry, names)
+        except NotAScanError as error:
+            skipped[entry] = str(error)
+            continue
+        except InputError:
+            files = matlab.band_files(entry) if format_of(entry) == "matlab" else (entry,)
+        scans.append(files[0])
+        partners.update(file.resolve() for file in files if file != entry)
     return scans, skipped
 
 
@@ -47,17 +58,16 @@ def _by_name(entry: Path, names: set[str], masks: bool) -> str | None:
     return None
 
 
-def _by_content(entry: Path) -> str | None:
-    with suppress(InputError):
-        if entry.is_dir() and format_of(entry) != "omezarr":
-            with reading(entry):
-                series = slices.series_in(entry)
-            if not any(slices.is_slice(files[0]) for files in series):
-                return "a folder that holds no numbered slices; scans inside it are not searched"
-        elif format_of(entry) == "matlab":
-            try:
-                with reading(entry):
-                    matlab.image_variables(entry)
-            except NotAScanError as error:
-                return str(error)
-    return None
+def _files_of(entry: Path, names: set[str]) -> tuple[Path, ...]:
+    """The entries that make up this scan, led by the one to list."""
+    if entry.is_dir() and format_of(entry) != "omezarr":
+        firsts = [files[0] for files in slices.series_in(entry)]
+        own = [f for f in firsts if not _by_name(f, names, False) and scan_name(f).lower() not in names]
+        if not any(map(slices.is_slice, own)):
+            raise NotAScanError("a folder that holds no numbered slices; scans inside it are not searched")
+    elif format_of(entry) == "matlab":
+        matlab.image_variables(entry)
+        return matlab.band_files(entry)
+    elif entry.name.lower().endswith((".ome.tif", ".ome.tiff")):
+        return reader.load(entry, lazy=True).sources
+    return (entry,)

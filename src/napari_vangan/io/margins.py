@@ -7,11 +7,14 @@ import numpy as np
 
 _SLAB = 2**23  # voxels read at a time from a face
 _CUBE = {2: 16, 3: 8}  # a margin is made of empty cubes of this side, which noise does not make
+_CLIPPED = 0.02  # runs of zeros for each non-zero voxel, above which a scan counts as clipped
 _OVERLAP = 2  # the thinnest margin found: cubes may hang over the image's edge by the rest
 _GRID = 4  # margins are told apart on a grid this much coarser
-_MIN_MARGIN = 0.002  # of the box
+_MIN_PIECE = 0.002  # of the box, for each piece of a margin
+_MIN_MARGIN = 0.01  # of the box, for all of them
+_MAX_DARK = 0.1  # of the box: with more blank than this that is no margin, the scan's background is black
 _MIN_CONTACT = 0.5  # a margin's area on the image's faces, beside its rim's; a vessel's shadow has less
-_MIN_RIM_FILL = 0.2  # share of non-zero voxels along a cut edge; data that fades out has fewer
+_MIN_RIM_FILL = 0.25  # share of non-zero voxels along a cut edge; data that fades out has fewer
 _MIN_RIM_LEVEL = 0.35  # their level beside that of voxels further in; a clipped lobe's edge is dimmer
 _INSIDE = 4  # voxels further in
 _MIN_BULK = 0.25  # tissue fills this much of its box; vessels on a blank background do not
@@ -46,7 +49,7 @@ def scanned_region(image: Any) -> np.ndarray | None:
     is_cropped = content.shape != shape
     tissue: np.ndarray | bool = True
     if _has_empty_face(content):
-        blank = _solid(_empty(content))
+        blank = _solid(_empty(content), _cube_side(content))
         if 1 - np.count_nonzero(blank) / blank.size < _MIN_BULK or _is_drawing(content):
             return None
         margin = _cut_off(blank, content)
@@ -112,6 +115,13 @@ def _has_empty_face(content: np.ndarray) -> bool:
     return any(_eroded(_empty(face), side).any() for face in _faces(content))
 
 
+def _cube_side(content: np.ndarray) -> int:
+    """Larger for a clipped scan, told by its many gaps: the negative lobes of its vessels are empty too."""
+    rows = _empty(content[(slice(None, None, _GRID),) * (content.ndim - 1)])
+    gaps = (np.count_nonzero(rows[..., 1:] & ~rows[..., :-1], axis=-1) - 1).clip(0).sum()
+    return _CUBE[content.ndim] * (2 if gaps > _CLIPPED * np.count_nonzero(~rows) else 1)
+
+
 def _eroded(mask: np.ndarray, side: int) -> np.ndarray:
     """Where a cube fits whole, by doubling runs. `side` is a power of two; each axis shrinks by side - 1."""
     for axis in range(mask.ndim):
@@ -122,9 +132,8 @@ def _eroded(mask: np.ndarray, side: int) -> np.ndarray:
     return mask
 
 
-def _solid(empty: np.ndarray) -> np.ndarray:
+def _solid(empty: np.ndarray, side: int) -> np.ndarray:
     """The empty voxels that lie in a wholly empty cube: an opening, many times faster than scipy's."""
-    side = _CUBE[empty.ndim]
     fits = _eroded(np.pad(empty, side - _OVERLAP, constant_values=True), side)
     return ~_eroded(np.pad(~fits, _OVERLAP - 1, constant_values=True), side)
 
@@ -137,12 +146,12 @@ def _cut_off(blank: np.ndarray, content: np.ndarray) -> np.ndarray | None:
     contact, rim, filled, rim_level, inner_level = _edge_sums(blank, content, labels, count)
     sizes = np.bincount(labels[blank[(slice(None, None, _GRID),) * blank.ndim]], minlength=count + 1)
     keep = (
-        (sizes >= max(1, _MIN_MARGIN * labels.size))
+        (sizes >= max(1, _MIN_PIECE * labels.size))
         & (contact >= _MIN_CONTACT * rim)
         & (filled >= _MIN_RIM_FILL * rim)
         & (rim_level >= _MIN_RIM_LEVEL * inner_level)
     )
-    if not keep.any():
+    if sizes[keep].sum() < _MIN_MARGIN * labels.size or sizes[~keep].sum() > _MAX_DARK * labels.size:
         return None
     kept = keep[labels]
     for axis in reversed(range(blank.ndim)):

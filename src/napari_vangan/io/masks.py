@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from napari_vangan.errors import InputError
+from napari_vangan.io.axes import COLOURS
 from napari_vangan.io.checks import check_claim, reading
 from napari_vangan.io.reader import read
-from napari_vangan.io.scan import Scan
+from napari_vangan.io.scan import BANDS, Scan
 
 Values = float | Sequence[float] | None
 _FULL = (1, 255, 254, -1, 65535)  # what a mask with no background may be filled with
@@ -51,8 +52,8 @@ def read_mask(
     assert scan.path
     with reading(scan.path):
         check_claim(scan.path, scan.data.shape, scan.data.dtype)
-        if scan.has_bands and "T" not in scan.axes:  # a stack drawn in red, green or yellow
-            data = _colour_codes(np.stack([*np.asarray(scan.data), np.zeros_like(scan.data[0])], axis=-1))
+        if scan.axes == "CZYX" and scan.channel_names in (BANDS, COLOURS):  # a stack drawn in colour
+            data = _colour_codes(np.moveaxis(np.asarray(scan.data), 0, -1))
         else:
             data = np.asarray(scan.image())
             data = _colour_codes(data) if "S" in scan.axes else data
@@ -64,7 +65,7 @@ def _colour_codes(rgb: np.ndarray) -> np.ndarray:
     """One number a colour: the grey level, or 0xRRGGBB, so that two colours are never merged unasked."""
     if (rgb == rgb[..., :1]).all():
         return rgb[..., 0]
-    return rgb @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    return rgb @ np.array([1 << 16, 1 << 8, 1][: rgb.shape[-1]], np.int32)
 
 
 def _listed(array: np.ndarray) -> str:

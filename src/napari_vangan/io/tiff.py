@@ -22,8 +22,11 @@ _TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
 def load(path: Path, lazy: bool) -> Stored:
     check_chain(path)
     with tifffile.TiffFile(path, is_uniform=False) as tiff:  # "uniform" is a guess from a few pages
-        notes = _notes(path, tiff)
+        notes, promised = _header(path, tiff)
+        check_claim(path, promised, tiff.pages.first.dtype, lazy=True)  # before tifffile acts on it
         series = _series(path, tiff)
+        if series.size < math.prod(promised):
+            raise damaged(path, f"its header says {size_text(promised)}, and it holds less")
         check_claim(path, series.shape, series.dtype, lazy=lazy)
         check_series(path, series)
         sources = tuple(dict.fromkeys([path, *_other_files(tiff, series)]))
@@ -36,43 +39,39 @@ def load(path: Path, lazy: bool) -> Stored:
         return Stored(data, axes, sources, _sizes(series.keyframe, notes))
 
 
-def _notes(path: Path, tiff: tifffile.TiffFile) -> dict[str, Any]:
-    """ImageJ's or tifffile's description. Its claim is checked first, since tifffile may act on it."""
+def _header(path: Path, tiff: tifffile.TiffFile) -> tuple[dict[str, Any], list[int]]:
+    """ImageJ's or tifffile's description, and the least that the file promises to hold."""
     page = tiff.pages.first
     if page.dtype is None:
         raise InputError(f"{path.name} has an unknown number type: save it as 8-, 16- or 32-bit.")
-    check_claim(path, page.shape, page.dtype, lazy=True)
-    if tiff.is_imagej:
-        notes = tiff.imagej_metadata or {}
-        planes = [int(notes.get(key, 1)) for key in ("frames", "slices", "channels")]
-        check_claim(path, (math.prod(planes), *page.shape), page.dtype, lazy=True)
-        return notes
-    if tiff.is_ome:
-        for pixels in ElementTree.fromstring(tiff.ome_metadata or "").iterfind(".//{*}Pixels"):
-            shape = [int(pixels.get("Size" + axis, 1)) for axis in "TCZYX"]
-            check_claim(path, shape, page.dtype, lazy=True)
-            check_page_count(path, math.prod(shape[:3]))
     if page.shaped_description:
         notes = tifffile.tifffile.shaped_description_metadata(page.shaped_description)
-        check_claim(path, notes["shape"], page.dtype, lazy=True)
-        return notes
-    return {}
+        return notes, [int(size) for size in notes["shape"]]
+    notes = tiff.imagej_metadata or {}
+    planes = math.prod(int(notes.get(key, 1)) for key in ("frames", "slices", "channels"))
+    counts = [max(planes, int(notes.get("images", 1)))]
+    images = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Pixels") if tiff.ome_metadata else []
+    if len(images) > 1:
+        raise _several(path, len(images))
+    counts += [math.prod(int(pixels.get("Size" + axis, 1)) for axis in "TCZ") for pixels in images]
+    check_page_count(path, max(counts))
+    return notes, [max(counts), page.imagelength, page.imagewidth]
+
+
+def _several(path: Path, count: int) -> InputError:
+    return InputError(f"{path.name} holds {count} images: save the one you want as a file of its own.")
 
 
 def _series(path: Path, tiff: tifffile.TiffFile) -> Any:
     """The one image in the file, thumbnails aside."""
     found = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
-    if found[0].kind == "generic" and _promises_more(tiff):
-        raise damaged(path, "its pages do not match its header")
     if len(found) == 1:
         return found[0]
     first = found[0].keyframe
     pages = sorted((page for series in found for page in series.pages), key=lambda page: page.treeindex)
     by_page = all(s.kind == "generic" or (s.kind == "shaped" and s.size == first.size) for s in found)
     if not by_page:
-        raise InputError(
-            f"{path.name} holds {len(found)} images: save the one you want as a file of its own."
-        )
+        raise _several(path, len(found))
     for number, page in enumerate(pages, 1):
         if (page.shape, page.dtype) != (first.shape, first.dtype):
             raise InputError(
@@ -81,16 +80,6 @@ def _series(path: Path, tiff: tifffile.TiffFile) -> Any:
             )
     shape = (len(pages), *first.shape)
     return tifffile.TiffPageSeries(pages, shape, first.dtype, "I" + first.axes, kind="generic")
-
-
-def _promises_more(tiff: tifffile.TiffFile) -> bool:
-    """Whether a header that tifffile gave up on describes planes beyond the file's pages."""
-    if tiff.is_ome:
-        pixels = ElementTree.fromstring(tiff.ome_metadata or "").find(".//{*}Pixels")
-        counts = [pixels.get("Size" + axis, 1) for axis in "TZ"] if pixels is not None else []
-    else:
-        counts = [(tiff.imagej_metadata or {}).get("images", 1)]
-    return math.prod(map(int, counts)) > len(tiff.pages)
 
 
 def _other_files(tiff: tifffile.TiffFile, series: Any) -> list[Path]:

@@ -1,0 +1,84 @@
+import dask.array as da
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from napari_vangan.io import content_box, read, scanned_region
+
+NOISE = np.random.default_rng(0).normal(size=(40, 64, 64)).astype(np.float32)
+FRAME = ((0, 3), (20, 1), (5, 0))
+INSIDE = (slice(0, 40), slice(20, 84), slice(5, 69))
+REAL = [
+    "phantoms/rsom_planar",
+    "phantoms/rsom_skin",
+    "phantoms/rsom_envelope",
+    "phantoms/pact_bowl",
+    "pact/human_vessel",
+    "two_photon/burgess2014_tgMouse",
+    "two_photon/santos2015_lowContrastVessels",
+]
+
+
+def tissue(kind, shape):
+    z, y, x = np.meshgrid(*[np.linspace(-1, 1, size) for size in shape], indexing="ij")
+    return {
+        "cylinder": np.hypot(y, x) < 0.9,
+        "dome": z**2 + y**2 + x**2 < 1,
+        "under a surface": z > -0.5 + 0.2 * np.sin(3 * x) * np.cos(2 * y),
+        "missing corner": (x < 0.3) | (y < 0.3),
+    }[kind]
+
+
+@pytest.mark.parametrize("fill", [0, -7, np.nan])
+@pytest.mark.parametrize("wrap", [np.asarray, lambda array: da.from_array(array, chunks=32)])
+def test_a_frame(fill, wrap):
+    framed = wrap(np.pad(NOISE, FRAME, constant_values=fill))
+    assert content_box(framed) == INSIDE
+    np.testing.assert_array_equal(scanned_region(framed), np.pad(np.ones(NOISE.shape, bool), FRAME))
+
+
+def test_a_colour_picture_has_a_flat_region():
+    picture = np.pad(np.moveaxis(NOISE[:3], 0, -1), (*FRAME[1:], (0, 0)))
+    assert content_box(picture) == (*INSIDE[1:], slice(0, 3))
+    assert scanned_region(picture).shape == picture.shape[:2]
+
+
+@pytest.mark.parametrize("image", [NOISE, 0 * NOISE, NOISE * np.nan, NOISE[:3], NOISE[0], NOISE[:1, :2, :2]])
+def test_nothing_to_trim(image):
+    assert image[content_box(image)].shape == image.shape
+    assert scanned_region(image) is None
+
+
+@pytest.mark.parametrize("kind", ["cylinder", "dome", "under a surface", "missing corner"])
+@pytest.mark.parametrize(("name", "error"), [("phantoms/rsom_skin", 0.01), ("phantoms/rsom_planar", 0.03)])
+def test_irregular_margins(data, name, error, kind):
+    scan = read(data / f"{name}.tif").data
+    truth = tissue(kind, scan.shape)
+    assert (scanned_region(scan * truth) != truth).sum() < error * truth.sum()
+
+
+@pytest.mark.parametrize("image", [NOISE, NOISE[:3], NOISE.clip(0)])
+@pytest.mark.parametrize("fill", [0, np.nan])
+def test_a_round_field(image, fill):
+    truth = tissue("cylinder", image.shape)
+    assert (scanned_region(np.where(truth, image, fill)) != truth).mean() < 0.02
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_clipped_and_dark_scans_have_no_margin(data, name):
+    scan = read(data / f"{name}.tif").data
+    assert scanned_region(scan) is None
+    assert scanned_region(scan.clip(0)) is None
+    assert scanned_region(np.pad(scan, FRAME)).sum() == scan.size
+
+
+@pytest.mark.parametrize("blur", [0, 1, 3])
+def test_clipped_noise_has_no_margin(blur):
+    assert scanned_region(ndimage.gaussian_filter(NOISE, blur).clip(0)) is None
+
+
+@pytest.mark.parametrize("blur", [0, 1])
+def test_vessels_on_a_blank_background_are_not_the_tissue(blur):
+    vessels = np.zeros_like(NOISE)
+    vessels[10:14, 20:24, 5:60] = vessels[8:30, 40:44, 30:34] = vessels[25:29, 5:60, 10:14] = 1
+    assert scanned_region(ndimage.gaussian_filter(vessels, blur)) is None

@@ -1,0 +1,203 @@
+"""Every layer that the plugin makes, and which scan each belongs to."""
+
+import uuid
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Layer, Points
+from napari.types import FullLayerData
+from napari.utils import Colormap, DirectLabelColormap
+
+from napari_vangan.io import Scan
+from napari_vangan.plugin import placement, sources
+from napari_vangan.plugin.mask_layer import MaskLayer
+from napari_vangan.settings import Settings, VoxelSize
+
+MASK_COLOUR, TRUTH_COLOUR = "#ff4d4d", "#3ddc97"
+CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "blue", "red")
+NAMED_COLOURS = {"LF": "red", "HF": "green", "red": "red", "green": "green", "blue": "blue"}
+
+MEASURED = ("skeleton", "junctions", "selected vessel")  # the roles of layers that measuring makes
+
+_origins: "weakref.WeakKeyDictionary[Layer, tuple[weakref.ref[Layer], str]]" = weakref.WeakKeyDictionary()
+
+
+def scan_layers(scan: Scan, name: str, truth: np.ndarray | None = None) -> list[FullLayerData]:
+    """One layer for each channel, and one for a true mask."""
+    axes = scan.axes.replace("C", "").replace("S", "")
+    notes = {"name": name, "opened": uuid.uuid4().hex, "known_sizes": scan.known_sizes}
+    notes["files"] = [str(path) for path in sorted(scan.sources)]
+    placed = placement.calibration(scan.voxel_size, len(axes)) | {"axis_labels": tuple(axes.lower())}
+    made: list[Any] = []
+    for index, channel in enumerate(scan.channel_names or [""]):
+        data = scan.data[(slice(None),) * scan.axes.index("C") + (index,)] if channel else scan.data
+        options = placed | {"name": f"{name} {channel}".strip(), "rgb": "S" in scan.axes, "multiscale": False}
+        options["metadata"] = {sources.KEY: notes | {"band": channel if scan.has_bands else None}}
+        if "S" not in scan.axes:
+            options["contrast_limits"] = contrast_limits(data)
+        if channel:
+            colour = NAMED_COLOURS.get(channel, CHANNEL_COLOURS[index % len(CHANNEL_COLOURS)])
+            options |= {"colormap": colour, "blending": "additive"}
+        made.append((data, options, "image"))
+    if truth is not None:
+        options = {"name": f"{name} truth", "colormap": _one_colour(TRUTH_COLOUR), "visible": False}
+        made.append((truth.view(np.uint8), placed | options | {"metadata": {sources.KEY: notes}}, "labels"))
+    return made
+
+
+def contrast_limits(data: Any) -> tuple[float, float]:
+    """Limits that neither negative lobes nor a few hot voxels can wash out."""
+    if isinstance(data, np.ndarray):
+        step = max(1, round((data.size / 500_000) ** (1 / data.ndim)))
+        sample = data[tuple(slice(None, None, step if size > 16 else 1) for size in data.shape)]
+    else:  # the middle only, as a strided sample would read every chunk
+        reach = [1] * (data.ndim - 3) + [16, 256, 256][-data.ndim :]
+        sample = data[
+            tuple(slice(max(n // 2 - r, 0), n // 2 + r) for n, r in zip(data.shape, reach, strict=True))
+        ]
+    values = np.asarray(sample, dtype=float)
+    values = values[np.isfinite(values)]
+    if not values.size:
+        return 0, 1
+    low, middle, high = np.percentile(values, [0.1, 50, 99.95])
+    low = middle if low < 0 else low
+    return float(low), float(next(top for top in (high, values.max(), low + abs(low) + 1) if top > low))
+
+
+def add_scan(viewer: Any, layer_data: Sequence[FullLayerData]) -> Layer:
+    added = [viewer.add_layer(Layer.create(*each)) for each in layer_data]
+    viewer.layers.selection.active = added[0]
+    return added[0]
+
+
+def add_projection(viewer: Any, scan: Layer, picture: np.ndarray) -> Image:
+    """A stack as seen from above, which is a scan in its own right."""
+    name, limits = f"{sources.source_of(viewer, scan).name} projection", contrast_limits(picture)
+    _look_from_above(viewer)
+    return viewer.add_layer(Image(picture, name=name, contrast_limits=limits, **placement.placement(scan, 2)))
+
+
+def add_depth_map(viewer: Any, scan: Layer, colours: np.ndarray) -> Image:
+    _look_from_above(viewer)
+    return _add(viewer, scan, "depth map", Image, colours, ndim=2, rgb=True)
+
+
+def _look_from_above(viewer: Any) -> None:
+    viewer.dims.ndisplay = 2
+    viewer.dims.order = tuple(range(viewer.dims.ndim))
+
+
+def belongs_to(viewer: Any, layer: Layer) -> Layer | None:
+    """The open layer that `layer` was made from."""
+    scan = _origins[layer][0]() if layer in _origins else None
+    return scan if scan is not None and scan in viewer.layers else None
+
+
+def role_of(layer: Layer) -> str | None:
+    return _origins[layer][1] if layer in _origins else None
+
+
+def find(viewer: Any, scan: Layer | None, role: str) -> Any:
+    """The layer made from `scan` in this role, whatever it is now called, or None."""
+    found = (each for each in viewer.layers if role_of(each) == role and _origins[each][0]() is scan)
+    return None if scan is None else next(found, None)
+
+
+def remove(viewer: Any, scan: Layer | None, *roles: str) -> None:
+    for role in roles:
+        if (layer := find(viewer, scan, role)) is not None:
+            viewer.layers.remove(layer)
+
+
+def set_aside(layer: Layer) -> None:
+    """Make a mask a layer of its own, so that its corrections outlive its scan's next result."""
+    del _origins[layer]
+    layer.name, layer.visible = f"{layer.name} (earlier)", False
+
+
+def follow(viewer: Any, scan: Layer) -> None:
+    """Keep what was made from `scan` on top of it."""
+    for layer in viewer.layers:
+        if belongs_to(viewer, layer) is scan and layer.ndim <= scan.ndim:
+            for option, value in placement.placement(scan, layer.ndim).items():
+                if value is not None:
+                    setattr(layer, option, value)
+
+
+def _add(
+    viewer: Any, scan: Layer, role: str, kind: type[Layer], *data: Any, ndim: int = 0, **options: Any
+) -> Any:
+    remove(viewer, scan, role)
+    name = f"{sources.source_of(viewer, scan).name} {role}"
+    layer = kind(
+        *data, name=name, **placement.placement(scan, ndim or placement.spatial_ndim(scan)), **options
+    )
+    _origins[layer] = (weakref.ref(scan), role)
+    selected = list(viewer.layers.selection)
+    viewer.add_layer(layer)
+    if selected and kind is not MaskLayer:  # the user may be painting
+        viewer.layers.selection.clear()
+        viewer.layers.selection.update(selected)
+    return layer
+
+
+def _one_colour(colour: str) -> DirectLabelColormap:
+    return DirectLabelColormap(color_dict={0: "transparent", 1: colour, None: colour})
+
+
+def show_probabilities(viewer: Any, scan: Layer, role: str, probabilities: np.ndarray) -> Image:
+    layer = find(viewer, scan, role)
+    if layer is None or layer.data.shape != probabilities.shape:
+        glow = Colormap([(0.5, 0, 0.4, 0), (0.9, 0.25, 0.2, 0.6), (1, 0.85, 0.2, 0.9)], name="probability")
+        options = {"colormap": glow, "contrast_limits": (0, 1), "blending": "translucent_no_depth"}
+        return _add(viewer, scan, role, Image, probabilities, rgb=False, **options)
+    if layer.data is probabilities:
+        layer.refresh(extent=False, thumbnail=False)
+    else:
+        layer.data, layer.visible = probabilities, True
+    return layer
+
+
+def add_mask(viewer: Any, scan: Layer, probabilities: np.ndarray, settings: Settings) -> MaskLayer:
+    options = {"colormap": _one_colour(MASK_COLOUR), "opacity": 0.5, "iso_gradient_mode": "smooth"}
+    return _add(viewer, scan, "mask", MaskLayer, probabilities, settings, **options)
+
+
+def show_skeleton(viewer: Any, scan: Layer, classes: np.ndarray, colours: np.ndarray) -> Labels:
+    """`classes` holds, along the centre lines, 1 plus an index into `colours`."""
+    colormap = DirectLabelColormap(
+        color_dict={0: "transparent", None: "white", **dict(enumerate(colours, 1))}
+    )
+    layer = find(viewer, scan, "skeleton")
+    if layer is None or layer.data.shape != classes.shape:
+        options = {"opacity": 1, "blending": "translucent_no_depth", "rendering": "translucent"}
+        layer = _add(viewer, scan, "skeleton", Labels, classes, colormap=colormap, **options)
+    else:
+        layer.colormap, layer.data = colormap, classes
+    layer.editable = False
+    return layer
+
+
+def show_points(viewer: Any, scan: Layer, role: str, points: np.ndarray, size: float, colour: str) -> Points:
+    options = {"face_color": colour, "border_width": 0, "blending": "translucent_no_depth", "opacity": 0.85}
+    layer = _add(viewer, scan, role, Points, points, size=size, canvas_size_limits=(4, 60), **options)
+    layer.editable = False
+    return layer
+
+
+def calibrate(viewer: Any, scan: Layer, sizes: VoxelSize | None) -> None:
+    """Give a voxel size to a scan, the layers opened with it, and the shapes drawn on it."""
+    ndim = placement.spatial_ndim(scan)
+    drawn = [
+        layer
+        for layer in viewer.layers
+        if not isinstance(layer, Image | Labels)
+        and layer not in _origins
+        and np.array_equal(layer.scale[-ndim:], scan.scale[-min(ndim, layer.ndim) :])
+        and layer.units[-1] == scan.units[-1]
+    ]
+    for layer in [*sources.family(viewer, scan), *drawn]:
+        placement.calibrate(layer, sizes and sizes[-layer.ndim :])
+        follow(viewer, layer)

@@ -1,0 +1,158 @@
+"""What every widget has: a scrolling form over a footer with progress, Cancel and a message."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from napari.utils.theme import get_theme
+from napari.viewer import ViewerModel
+from qtpy.QtCore import QEvent, QObject, QSize, Qt, Signal
+from qtpy.QtWidgets import QProgressBar, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+from napari_vangan.errors import InputError
+from napari_vangan.plugin.controls import Note, button, row
+from napari_vangan.plugin.workers import Runner
+from napari_vangan.progress import Progress
+
+logger = logging.getLogger(__name__)
+
+STYLE = """
+QPushButton[main="true"]:enabled {{ background-color: {accent}; font-weight: bold; }}
+QPushButton[main="true"]:hover {{ background-color: {hover}; }}
+QGroupBox {{ font-weight: bold; border: none; border-top: 1px solid {rule}; border-radius: 0;
+             margin-top: 8px; padding: 0; }}
+QGroupBox::title {{ left: 0; padding: 0 6px 0 0; }}
+QProgressBar::chunk {{ background-color: {accent}; }}
+Note[tone="hint"] {{ color: {hint}; }}
+Note[tone="warning"] {{ color: {warning}; }}
+Note[tone="error"] {{ color: {error}; }}
+"""
+TONES = {
+    "dark": {"hint": "#a9b0bb", "warning": "#f0c040", "error": "#ff8f87"},
+    "light": {"hint": "#585a60", "warning": "#855400", "error": "#b3141e"},
+}
+
+
+class Panel(QWidget):
+    dismissed = Signal()  # its dock was closed
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__()
+        # napari may pass a proxy, whose layers would never be identical to those in its events.
+        self.viewer: Any = getattr(viewer, "__wrapped__", viewer)
+        self.closed = False
+        self.runner = Runner(self)
+        self.status = Note()
+        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.bar = QProgressBar()
+        self.cancel_button = button("Cancel", "Stop what is running.", self.cancel)
+        self._progress = row(self.bar, self.cancel_button, stretch=(1, 0))
+        self._progress.hide()
+
+        content = QWidget()
+        self.body = QVBoxLayout(content)
+        self.body.setContentsMargins(0, 0, 2, 0)
+        self.body.setSpacing(4)
+        scroll = QScrollArea()
+        scroll.setWidgetResizable(True)
+        scroll.setWidget(content)
+        self.footer = QVBoxLayout()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 2, 4, 2)
+        layout.setSpacing(4)
+        layout.addWidget(scroll, 1)
+        layout.addLayout(self.footer)
+        layout.addWidget(self._progress)
+        layout.addWidget(self.status)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+        self.runner.progressed.connect(self._show_progress)
+        self.runner.failed.connect(self.fail)
+        self.runner.changed.connect(self._job_changed)
+        self.viewer.layers.events.removed.connect(self._cancel_if_needed)
+        self.viewer.events.theme.connect(self._restyle)
+        self._restyle()
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.fontMetrics().averageCharWidth() * 60, 640)
+
+    def event(self, event: Any) -> bool:
+        if event.type() == QEvent.Type.ParentChange:  # all that a closing dock tells its widget
+            self.closed = self.parent() is None
+            if self.closed:
+                self.runner.cancel()
+                self.dismissed.emit()
+        return super().event(event)
+
+    def closeEvent(self, event: Any) -> None:
+        self.runner.cancel()
+        super().closeEvent(event)
+
+    def action(self, text: str, tip: str, act: Callable[[], object], *, main: bool = False) -> QPushButton:
+        return button(text, tip, self.attempt(act), main=main)
+
+    def attempt(self, act: Callable[[], object]) -> Callable[[], None]:
+        """A slot that calls `act`, and shows any error in the footer."""
+        return _Attempt(self, act).run
+
+    def cancel(self) -> None:
+        self.runner.cancel()
+        self.status.say("Cancelled.")
+
+    def fail(self, error: Exception) -> None:
+        if isinstance(error, InputError):
+            message = str(error)
+        elif isinstance(error, MemoryError) or "out of memory" in str(error).lower():
+            message = "Out of memory: close other scans or programs, or crop this scan, and try again."
+        else:
+            logger.error("A VAN-GAN widget failed", exc_info=error)
+            message = (
+                f"That failed unexpectedly ({type(error).__name__}: {error}). Help > Show logs has more."
+            )
+        self.status.say(message, "error")
+
+    def refresh(self) -> None:
+        """Bring the controls in line with what is running."""
+
+    def _job_changed(self) -> None:
+        running = self.runner.job is not None
+        if running and not self._progress.isVisibleTo(self):
+            self.bar.setRange(0, 0)
+        if self.runner.busy:
+            self.status.say("")
+        self._progress.setVisible(running)
+        self.refresh()
+
+    def _show_progress(self, step: Progress, seconds_left: float | None) -> None:
+        left = ""
+        if seconds_left is not None:
+            left = (
+                f", {seconds_left / 60:.0f} min left" if seconds_left > 90 else f", {seconds_left:.0f} s left"
+            )
+        self.bar.setRange(0, 1000)
+        self.bar.setValue(round(1000 * step.fraction))
+        self.bar.setFormat(step.stage + left)
+
+    def _cancel_if_needed(self, event: Any) -> None:
+        job = self.runner.job
+        if job and event.value in job.needs:
+            self.runner.cancel()
+            if not job.quiet:
+                self.status.say(f"Stopped, because {event.value.name} was deleted.", "warning")
+
+    def _restyle(self) -> None:
+        theme = get_theme(self.viewer.theme)
+        shades = {"accent": theme.current, "hover": theme.highlight, "rule": theme.primary}
+        self.setStyleSheet(STYLE.format(**{k: v.as_hex() for k, v in shades.items()}, **TONES[theme.type]))
+
+
+class _Attempt(QObject):
+    def __init__(self, panel: Panel, act: Callable[[], object]) -> None:
+        super().__init__(panel)
+        self._panel, self._act = panel, act
+
+    def run(self) -> None:
+        try:
+            self._act()
+        except Exception as error:
+            self._panel.fail(error)

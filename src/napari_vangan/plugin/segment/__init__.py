@@ -1,0 +1,1 @@
+"""The `Segment vessels` widget, with a module for each of its steps."""

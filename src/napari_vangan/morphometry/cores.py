@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_vangan.morphometry import territory
 from napari_vangan.morphometry.curves import Curves, norm, ratio, unit
 from napari_vangan.morphometry.graph import Graph
 from napari_vangan.morphometry.grid import Grid
@@ -29,41 +30,52 @@ class Cores:
 
 
 def scales(grid: Grid, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For vessels of these radii, in µm: the step between points, the smoothing, and the longest ray."""
-    step = np.maximum(max(0.77 * grid.voxel, 0.23 * grid.coarsest), radii / 4)  # out of step with the voxels
+    """For vessels of these radii: the step between points, the smoothing, and the longest ray."""
+    step = np.maximum(max(0.77, 0.23 * grid.coarsest), radii / 4)  # out of step with the voxels
     return step, np.maximum(1.5 * grid.coarsest, 0.6 * radii), 5 * radii + grid.coarsest
 
 
 def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
+    territory.divide(grid, graph)
+    marks = territory.marks(len(graph.paths))
     step, sigma, limits = scales(grid, graph.mean_radii)
+    yield Progress("Measuring vessels", 0.2)
     rough = graph.paths.resampled(step).smoothed(sigma)
-    cuts = sections(grid, rough, limits)
-    yield Progress("Measuring vessels", 0.4)
-    trim = _clear_of_ends(graph, rough, cuts)
+    cuts = sections(grid, rough, limits, marks)
+    trim, crowded = _clear_of_ends(graph, rough, cuts)
     trim = _clear_of_border(grid, graph, rough, cuts, trim)
+    lines = _carried(rough, _centred(rough, cuts, graph.mean_radii), step, trim).smoothed(sigma)
 
-    kept = (rough.from_ends >= trim[rough.owner] - step[rough.owner, None]).all(axis=1)
-    moved = rough.points + cuts.shifts * kept[:, None]
-    lines = _carried(rough, moved, step, trim).smoothed(sigma)
-    cuts = sections(grid, lines, limits)
-    yield Progress("Measuring vessels", 0.8)
+    yield Progress("Measuring vessels", 0.6)
+    cuts = sections(grid, lines, limits, marks)
     level = np.abs(lines.tangents()[:, grid.depth_axis]) < STEEP
-    spreads = [lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T]
-    # No vessel is thinner than a line of voxels that touch at their corners.
-    thinnest = grid.spacing[-grid.ndim :].prod() / norm(grid.spacing[-grid.ndim :])
-    sizes = np.maximum(lines.mean(cuts.sizes), thinnest)
-    diameters = diameter(sizes, grid.ndim)
-    span = np.maximum(diameters, 4 * grid.coarsest)
-    near = lines.from_ends <= span[lines.owner, None]
-    end_sizes = np.column_stack([lines.mean(cuts.sizes, end) for end in near.T])
-
+    lateral, axial = (lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T)
+    diameters = diameter(_mean_size(grid, lines, cuts), grid.ndim)
+    # Its neighbours claim much of a path that is never clear of them, but it is as wide as its narrowest ball.
+    diameters[crowded] = np.maximum(diameters, 2 * graph.paths.min(graph.radii) - 0.5)[crowded]
+    span = np.maximum(2 * diameters, 6 * grid.coarsest)
+    near = lines.from_ends <= span[lines.owner, None] / 2
+    end_radii = diameter(np.column_stack([lines.mean(cuts.sizes, end) for end in near.T]), grid.ndim) / 2
     grazing = lines.sum(cuts.cut) > 0
-    lines = lines.moved(lines.points + cuts.shifts).resampled(step).smoothed(sigma)
-    trust = np.clip(2 * lines.lengths / span - 0.5, 0, 1)
-    headings = _headings(lines, np.zeros_like(trim), span)
+
+    lines = lines.moved(_centred(lines, cuts, graph.mean_radii)).resampled(step).smoothed(sigma)
+    trust = np.clip(3 * lines.lengths / span - 0.5, 0, 1) * ~crowded
+    headings = _headings(lines, np.zeros_like(trim), np.where(graph.free, 0.5, 1) * span[:, None])
     headings[trust == 0] = unit(rough.ends - rough.ends[:, ::-1])[trust == 0]
-    flattening = np.sqrt(ratio(spreads[0].clip(1e-30), spreads[1]))
-    return Cores(lines, diameters, flattening, grazing, headings, trust, diameter(end_sizes, grid.ndim) / 2)
+    flattening = np.sqrt(ratio(np.where(lateral > 0, lateral, np.nan), axial))
+    return Cores(lines, diameters, flattening, grazing, headings, trust, end_radii)
+
+
+def _centred(lines: Curves, cuts: Sections, radii: np.ndarray) -> np.ndarray:
+    """Each point, moved by at most a radius towards the centroid of a section that is all its own."""
+    shares = np.minimum(1, radii[lines.owner] / np.maximum(norm(cuts.shifts), 1e-9)) * ~cuts.shared
+    return lines.points + cuts.shifts * shares[:, None]
+
+
+def _mean_size(grid: Grid, lines: Curves, cuts: Sections) -> np.ndarray:
+    """No vessel is thinner than a line of voxels that touch at their corners."""
+    sides = grid.spacing[-grid.ndim :]
+    return np.maximum(lines.mean(cuts.sizes), sides.prod() / norm(sides))
 
 
 def _carried(lines: Curves, points: np.ndarray, step: np.ndarray, trim: np.ndarray) -> Curves:
@@ -76,12 +88,12 @@ def _carried(lines: Curves, points: np.ndarray, step: np.ndarray, trim: np.ndarr
 
 
 def _headings(lines: Curves, trim: np.ndarray, span: np.ndarray) -> np.ndarray:
-    inner = np.minimum(trim + span[:, None], lines.lengths[:, None] - trim[:, ::-1])
+    inner = np.minimum(trim + span, lines.lengths[:, None] - trim[:, ::-1])
     return unit(lines.inside_ends(trim) - lines.inside_ends(inner))
 
 
-def _clear_of_ends(graph: Graph, rough: Curves, cuts: Sections) -> np.ndarray:
-    """(paths, 2) µm to leave out at each end."""
+def _clear_of_ends(graph: Graph, rough: Curves, cuts: Sections) -> tuple[np.ndarray, np.ndarray]:
+    """How much to leave out at each end, (paths, 2), and which paths have no section of their own."""
     paths, owner = graph.paths, rough.owner
     trim = np.where(graph.free, 0, graph.end_radii)
     shrink = rough.lengths / paths.lengths
@@ -92,22 +104,15 @@ def _clear_of_ends(graph: Graph, rough: Curves, cuts: Sections) -> np.ndarray:
         trim[:, end] = np.where(graph.free[:, end], back[widest], trim[:, end])
 
     # Branches that part at a narrow angle share their sections for several radii.
-    beyond = (rough.from_ends >= trim[owner]).all(axis=1)
-    usual = rough.mean(cuts.sizes, beyond)
-    usual = rough.mean(cuts.sizes, beyond & (cuts.sizes <= 1.25 * usual[owner]))
-    plain = beyond & (cuts.sizes <= 1.15 * usual[owner])
-    for end in (0, 1):
-        parted = np.minimum(rough.min(rough.from_ends[:, end], plain), 5 * graph.end_radii[:, end])
-        trim[:, end] = np.where(graph.free[:, end], trim[:, end], parted)
-
-    # A path with no plain stretch is judged by its narrowest section, or at its tip.
+    plain = (rough.from_ends >= trim[owner]).all(axis=1) & ~cuts.shared & (cuts.sizes > 0)
     crowded = rough.sum(plain) == 0
-    neck = rough.from_ends[rough.argmin(cuts.sizes, cuts.sizes > 0)]
-    trim[crowded] = neck[crowded]
+    parted = np.column_stack([rough.min(back, plain) for back in rough.from_ends.T])
+    parted = np.minimum(parted + 0.5 * graph.mean_radii[:, None], 8 * graph.end_radii)
+    trim = np.where(graph.free | crowded[:, None], trim, parted)
     loops = graph.nodes[:, 0] == graph.nodes[:, 1]
     trim[loops] = np.minimum(trim, rough.lengths[:, None] / 4)[loops]
     trim[rough.closed] = 0
-    return trim
+    return trim * np.minimum(1, rough.lengths / np.maximum(trim.sum(axis=1), 1e-9))[:, None], crowded
 
 
 def _clear_of_border(grid: Grid, graph: Graph, rough: Curves, cuts: Sections, trim: np.ndarray) -> np.ndarray:
@@ -117,7 +122,7 @@ def _clear_of_border(grid: Grid, graph: Graph, rough: Curves, cuts: Sections, tr
     radii = -graph.paths.min(-graph.radii)
     wedge = graph.free & (further > trim) & (further < 12 * radii[:, None])
     further = np.where(wedge, further, trim)
-    headings = _headings(rough, further, np.maximum(2 * radii, 4 * grid.coarsest))
+    headings = _headings(rough, further, np.maximum(2 * radii, 4 * grid.coarsest)[:, None])
     starts = rough.inside_ends(further)
     wedge[wedge] = tips(grid, starts[wedge], headings[wedge], np.column_stack([radii, radii])[wedge])[1]
     return np.where(wedge, further, trim)

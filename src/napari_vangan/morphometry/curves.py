@@ -34,7 +34,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    points: np.ndarray  # (n, 3) µm, curve after curve
+    points: np.ndarray  # (n, 3), curve after curve
     counts: np.ndarray  # points in each curve: at least two
     closed: np.ndarray  # whether each is a ring with no junction; its last point repeats its first
 
@@ -63,7 +63,7 @@ class Curves:
 
     @cached_property
     def arc(self) -> np.ndarray:
-        """µm from the start of its curve to each point."""
+        """Distance from the start of its curve to each point."""
         return self._odometer - self._odometer[self.first][self.owner]
 
     @cached_property
@@ -77,7 +77,7 @@ class Curves:
 
     @cached_property
     def from_ends(self) -> np.ndarray:
-        """(points, 2): µm from the start and from the end."""
+        """(points, 2): distance from the start and from the end."""
         return np.column_stack([self.arc, self.lengths[self.owner] - self.arc])
 
     def tangents(self) -> np.ndarray:
@@ -89,18 +89,18 @@ class Curves:
         return unit(self.points[ahead] - self.points[behind])
 
     def at(self, arc: np.ndarray, curve: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The point `arc` µm along each curve, or along those that `curve` lists."""
+        """The point `arc` along each curve, or along those that `curve` lists."""
         if not len(self):
             return np.empty((0, 3))
         reading = self._odometer[self.first][curve] + np.clip(arc, 0, self.lengths[curve])
         return np.column_stack([np.interp(reading, self._odometer, axis) for axis in self.points.T])
 
     def inside_ends(self, distances: np.ndarray) -> np.ndarray:
-        """(curves, 2, 3): the points that lie (curves, 2) µm in from each end."""
+        """(curves, 2, 3): the points that lie (curves, 2) `distances` in from each end."""
         return np.stack([self.at(distances[:, 0]), self.at(self.lengths - distances[:, 1])], axis=1)
 
     def resampled(self, step: np.ndarray, trim: np.ndarray | None = None) -> "Curves":
-        """Evenly spaced points at most `step` apart, less (curves, 2) µm at the ends."""
+        """Evenly spaced points at most `step` apart, less (curves, 2) `trim` at the ends."""
         trim = np.zeros((len(self), 2)) if trim is None else trim
         spans = np.maximum(self.lengths - trim.sum(axis=1), 0)
         pieces = np.maximum(np.ceil(spans / step - 1e-6).astype(np.int64), np.where(self.closed, 4, 1))
@@ -111,7 +111,7 @@ class Curves:
         )
 
     def smoothed(self, sigma: np.ndarray) -> "Curves":
-        """Evenly spaced curves after a Gaussian of `sigma` µm. The ends stay where they are."""
+        """Evenly spaced curves after a Gaussian of width `sigma`. The ends stay where they are."""
         widths = np.minimum(sigma / np.maximum(self.lengths, 1e-9), 1 / 8) * (self.counts - 1)
         once = _blur(self.points, self.first, self.counts, self.closed, widths)
         # Blurring shrinks every bend. Adding back the blurred residue undoes that (Tukey's twicing).

@@ -9,7 +9,7 @@ TISSUE_SAMPLES = 500_000
 
 
 def wall_distances(grid: Grid, voxels: np.ndarray) -> np.ndarray:
-    """µm from each vessel voxel to the centre of the nearest voxel that is not vessel."""
+    """From each vessel voxel to the centre of the nearest voxel that is not vessel."""
     depth, height, width = grid.cells.shape
     rows = np.searchsorted(voxels, np.arange(depth * height + 1) * width)
     squares = np.full(len(voxels), FAR, np.float32)
@@ -19,7 +19,7 @@ def wall_distances(grid: Grid, voxels: np.ndarray) -> np.ndarray:
 
 
 def tissue_distances(grid: Grid) -> np.ndarray:
-    """µm to the nearest vessel voxel, from the tissue voxels on an even lattice of about TISSUE_SAMPLES."""
+    """To the nearest vessel voxel, from the tissue voxels on an even lattice of about TISSUE_SAMPLES."""
     inner = grid.cells[1:-1, 1:-1, 1:-1]
     # Sized by the tissue, so that a small region is sampled as well as a large one.
     tissue = sum(np.count_nonzero(plane == TISSUE) for plane in inner)

@@ -25,7 +25,7 @@ class Graph:
 
     paths: Curves
     voxels: np.ndarray  # flat index of each point of `paths`
-    radii: np.ndarray  # µm from each point to the wall
+    radii: np.ndarray  # from each point to the wall
     nodes: np.ndarray  # (paths, 2): the node at each end, numbered from 0
 
     @cached_property

@@ -10,7 +10,7 @@ from numba import njit
 kernel = njit(cache=True, nogil=True)  # compiled once per installation; a GUI thread runs meanwhile
 
 TISSUE, VESSEL = 0, 1
-OUTSIDE, VESSEL_OUTSIDE = 2, 3  # beyond the border or the region
+OUTSIDE, VESSEL_OUTSIDE = 2, 3  # beyond the border or the region. Higher values are territory.py's
 
 CUBE = np.array(list(product((-1, 0, 1), repeat=3)))  # bit n of a neighbourhood is the voxel at CUBE[n]
 CENTRE = 13
@@ -22,10 +22,14 @@ class Grid:
 
     The mask is turned to an orientation that depends only on its content. Thinning has to break ties,
     and this way it breaks them alike however the scan was flipped or transposed.
+
+    Until the tables are made, all lengths are in units of a voxel's middle side. So only the voxel's shape
+    decides the skeleton, and a length of 1 is "one voxel".
     """
 
     cells: np.ndarray  # uint8: TISSUE, VESSEL, OUTSIDE or VESSEL_OUTSIDE
-    spacing: np.ndarray  # µm along each axis of `cells`
+    spacing: np.ndarray  # along each axis of `cells`
+    unit: float  # µm
     order: tuple[int, ...]  # the user's axis for each of the last `ndim` axes of `cells`
     flipped: tuple[int, ...]  # the user's axes that run backwards
     shape: tuple[int, ...]  # the user's
@@ -45,8 +49,9 @@ class Grid:
         if region is not None:
             for plane, inside in zip(cells[1:-1, 1:-1, 1:-1], turned(region), strict=True):
                 plane[~inside] |= OUTSIDE
-        spacing = [voxel_size[axis] for axis in order]
-        return cls(cells, np.array([min(spacing)] * (3 - mask.ndim) + spacing), order, flipped, mask.shape)
+        unit = float(np.median(voxel_size))
+        spacing = np.array([1.0] * (3 - mask.ndim) + [voxel_size[axis] / unit for axis in order])
+        return cls(cells, spacing, unit, order, flipped, mask.shape)
 
     @property
     def ndim(self) -> int:
@@ -63,13 +68,8 @@ class Grid:
         return CUBE @ np.array([height * width, width, 1])
 
     @cached_property
-    def voxel(self) -> float:
-        """The usual side of a voxel, in µm."""
-        return float(np.median(self.spacing[-self.ndim :]))
-
-    @cached_property
     def coarsest(self) -> float:
-        """The longest side of a voxel, in µm."""
+        """The longest side of a voxel."""
         return float(self.spacing.max())
 
     @property
@@ -85,12 +85,13 @@ class Grid:
         )
 
     def positions(self, voxels: np.ndarray) -> np.ndarray:
-        """(n, 3) µm, from flat indices."""
+        """(n, 3), from flat indices."""
         return np.column_stack(np.unravel_index(voxels, self.cells.shape)) * self.spacing
 
     def is_vessel(self, positions: np.ndarray) -> np.ndarray:
         index = np.clip(np.rint(positions / self.spacing), 0, np.array(self.cells.shape) - 1).astype(np.intp)
-        return self.cells[tuple(index.T)] == VESSEL
+        cells = self.cells[tuple(index.T)]
+        return (cells == VESSEL) | (cells > VESSEL_OUTSIDE)
 
     def user_coordinates(self, positions: np.ndarray) -> np.ndarray:
         """(n, ndim) voxel coordinates in the user's array."""

@@ -79,13 +79,15 @@ def measuring(
     parts = topology.components(grid)
     euler = 0 if cleanup else topology.euler_number(grid)
     cavities = topology.fill_cavities(grid, parts)
-    filled = topology.components(grid) if cavities else parts
-    parts = filled if cleanup else parts
-    wall = wall_area(grid, filled)
+    wall = wall_area(grid)
     yield Progress("Measuring vessels", 0.2)
-    bulk = summary.Bulk(spacing, vessel, tissue, parts.sizes, wall, tissue_distances(grid))
+    distances = tissue_distances(grid) * grid.unit
 
-    voxels, graph = yield from share(skeletonizing(grid, cleanup), 0.3, 0.75)
+    voxels, graph = yield from share(skeletonizing(grid, parts, cleanup), 0.3, 0.75)
+    filled = topology.components(grid)
+    # An island in a cavity is part of the vessel around it.
+    sizes = np.bincount(filled.at(parts.starts), parts.stops - parts.starts) if cleanup else parts.sizes
+    bulk = summary.Bulk(spacing, vessel, tissue, sizes, wall, distances)
     network = yield from share(building(grid, graph, cleanup), 0.75, 0.95)
     yield Progress("Measuring vessels", 0.95)
     nodes = node_table(grid, network, spacing)
@@ -100,8 +102,8 @@ def measuring(
         skeleton=grid.user_mask(voxels),
         paths=np.split(points, network.lines.last + 1)[:-1],
         junctions=places.to_numpy() / spacing,
-        depth_profile=summary.depth_profile(bulk, *_pieces(network, points[:, 0])),
-        diameter_profile=summary.diameter_profile(segments, grid.voxel),
+        depth_profile=summary.depth_profile(bulk, *_pieces(network, points[:, 0], grid.unit)),
+        diameter_profile=summary.diameter_profile(segments, grid.unit),
         voxel_size=voxel_size,
     )
 
@@ -110,8 +112,9 @@ def skeletonize(mask: Any, voxel_size: Sequence[float] | float | None = None) ->
     """The skeleton that `measure` gives. Only the voxels' shape matters: with no size they are cubes."""
     mask = _checked_mask(mask)
     grid = Grid.of(mask, _checked_spacing(1 if voxel_size is None else voxel_size, mask.ndim))
-    topology.fill_cavities(grid, topology.components(grid))
-    return grid.user_mask(finish(skeletonizing(grid, cleanup=True))[0])
+    parts = topology.components(grid)
+    topology.fill_cavities(grid, parts)
+    return grid.user_mask(finish(skeletonizing(grid, parts, cleanup=True))[0])
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -175,7 +178,7 @@ def _slice_counts(mask: np.ndarray, region: np.ndarray | None) -> tuple[np.ndarr
     return vessel, tissue
 
 
-def _pieces(network: Network, depths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pieces(network: Network, depths: np.ndarray, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Depths, lengths and diameters of pieces of centreline, each of which crosses less than a slice."""
     lines = network.lines
     steps = np.delete(np.arange(len(depths)), lines.last)
@@ -183,9 +186,10 @@ def _pieces(network: Network, depths: np.ndarray) -> tuple[np.ndarray, np.ndarra
     counts = np.ceil(4 * np.abs(rises)).astype(np.intp).clip(1)
     step = np.repeat(np.arange(len(steps)), counts)
     along = (np.arange(len(step)) - (np.cumsum(counts) - counts)[step] + 0.5) / counts[step]
-    lengths = (lines.arc[steps + 1] - lines.arc[steps]) / counts
+    lengths = (lines.arc[steps + 1] - lines.arc[steps]) * unit / counts
+    diameters = network.diameters[lines.owner[steps]] * unit
     return (
         depths[steps][step] + along * rises[step],
         lengths[step],
-        network.diameters[lines.owner[steps]][step],
+        diameters[step],
     )

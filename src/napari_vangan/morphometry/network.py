@@ -43,7 +43,7 @@ def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
     nodes, kept = graph.nodes, np.ones(len(graph.nodes), bool)
     places = _junction_places(grid, graph, cores, nodes, kept)
     if cleanup:
-        nodes, kept = _merged(grid, graph, cores, places)
+        nodes, kept = _merged(graph, cores, places)
         places = _junction_places(grid, graph, cores, nodes, kept)
     ends, free, closed = places[nodes], graph.free, graph.paths.closed
     starts, headings = cores.lines.ends, cores.headings
@@ -52,10 +52,13 @@ def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
     reach -= np.where(cut_ends[free], 0, cores.end_radii[free])
     ends[free] = starts[free] + reach[:, None] * headings[free]
     ends[closed] = starts[closed]
+    # In a sponge, junction voxels touch over a long way. Lines to their centre would run through nothing.
+    far = norm((graph.paths.ends - _means(graph.paths.ends, graph.nodes)[graph.nodes]) / grid.spacing) > 4
+    ends[far] = graph.paths.ends[far]
 
     # An end may now lie within the core. The core then gives way, so that the line does not double back.
     step, sigma, _ = scales(grid, cores.diameters / 2)
-    room = np.where(free, 0, np.maximum(cores.diameters / 2, grid.voxel)[:, None])
+    room = np.where(free, 0, np.maximum(cores.diameters / 2, 1)[:, None])
     trim = np.maximum(room - dot(ends - starts, headings), 0)
     loops = nodes[:, 0] == nodes[:, 1]
     trim[loops] = np.minimum(trim, cores.lines.lengths[:, None] / 4)[loops]
@@ -77,35 +80,39 @@ def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
     )
 
 
+def _totals(values: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    """For each node, the sum of the values at the ends that meet there."""
+    sums = np.zeros((nodes.max(initial=-1) + 1, *values.shape[2:]))
+    np.add.at(sums, nodes, values)
+    return sums
+
+
+def _means(points: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    return _totals(points, nodes) / np.bincount(nodes.ravel()).clip(1)[:, None]
+
+
 def _junction_places(
     grid: Grid, graph: Graph, cores: Cores, nodes: np.ndarray, kept: np.ndarray
 ) -> np.ndarray:
     """For each node, the point nearest to the axes of its branches, if that is close by and in the vessel."""
-    count = len(graph.degrees)
-
-    def total(values: np.ndarray) -> np.ndarray:
-        sums = np.zeros((count, *values.shape[2:]))
-        np.add.at(sums, nodes, values)
-        return sums
-
-    voxels = total(graph.paths.ends) / np.maximum(total(np.ones(nodes.shape)), 1)[:, None]
+    voxels = _means(graph.paths.ends, nodes)
     across = np.eye(3) - cores.headings[..., :, None] * cores.headings[..., None, :]
     across *= (cores.trust * kept)[:, None, None, None]
-    pulls = total(across @ (cores.lines.ends - voxels[nodes])[..., None])
-    moves = np.linalg.solve(total(across) + ANCHOR * np.eye(3), pulls)[..., 0]
-    radii = np.zeros(count)
+    pulls = _totals(across @ (cores.lines.ends - voxels[nodes])[..., None], nodes)
+    moves = np.linalg.solve(_totals(across, nodes) + ANCHOR * np.eye(3), pulls)[..., 0]
+    radii = np.zeros(len(voxels))
     np.maximum.at(radii, nodes, graph.end_radii)
     sound = (norm(moves) < 4 * radii) & grid.is_vessel(voxels + moves) & grid.is_vessel(voxels + moves / 2)
     return voxels + moves * sound[:, None]
 
 
-def _merged(grid: Grid, graph: Graph, cores: Cores, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _merged(graph: Graph, cores: Cores, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Nodes after joining junctions that lie within one another's branches, and the paths that remain."""
     nodes = graph.nodes
     thinnest = np.full(len(places), np.inf)
     np.minimum.at(thinnest, nodes, cores.diameters[:, None] / 2)
     widest = graph.end_radii.max(axis=1)
-    near = np.maximum(np.maximum(1.5 * thinnest[nodes].min(axis=1), widest / 2), 1.5 * grid.voxel)
+    near = np.maximum(np.maximum(1.5 * thinnest[nodes].min(axis=1), widest / 2), 1.5)
     gaps = places[nodes[:, 1]] - places[nodes[:, 0]]
     passed = dot(gaps, graph.paths.ends[:, 1] - graph.paths.ends[:, 0]) < 0  # each has moved past the other
     near[passed] *= 2

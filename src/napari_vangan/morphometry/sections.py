@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_vangan.morphometry.curves import Curves, norm, unit
-from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, Grid, kernel
+from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, VESSEL_OUTSIDE, Grid, kernel
 
 RAYS = 16
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -15,11 +15,12 @@ GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 class Sections:
     """One for each point of some curves."""
 
-    sizes: np.ndarray  # µm², or a width in µm in a picture
-    shifts: np.ndarray  # (n, 3) µm from the point to the section's centroid
+    sizes: np.ndarray  # an area, or a width in a picture
+    shifts: np.ndarray  # (n, 3): from the point to the section's centroid
     spreads: np.ndarray  # (n, 2): second moments across the vessel, level and then upright
-    longest: np.ndarray  # µm to the furthest wall
+    longest: np.ndarray  # the distance to the furthest wall
     cut: np.ndarray  # whether it reaches the border or the region's edge
+    shared: np.ndarray  # whether it runs into another path's territory
 
 
 def diameter(sizes: np.ndarray, ndim: int) -> np.ndarray:
@@ -27,22 +28,24 @@ def diameter(sizes: np.ndarray, ndim: int) -> np.ndarray:
     return sizes if ndim == 2 else np.sqrt(4 / np.pi * sizes)
 
 
-def sections(grid: Grid, curves: Curves, limits: np.ndarray) -> Sections:
-    """No ray goes further than its curve's limit in µm."""
+def sections(grid: Grid, curves: Curves, limits: np.ndarray, marks: np.ndarray | None = None) -> Sections:
+    """No ray goes further than its curve's limit, nor out of the territory that has its curve's mark."""
+    own = np.zeros(len(curves.points), np.uint8) if marks is None else marks[curves.owner]
     level, upright = _across(grid, curves.tangents())
-    sums = _fans(grid.cells, grid.spacing, curves.points, level, upright, limits[curves.owner], grid.ndim - 1)
+    sums = _fans(
+        grid.cells, grid.spacing, curves.points, level, upright, limits[curves.owner], own, grid.ndim - 1
+    )
     sizes = sums[:, 0]
     centres = sums[:, 1:3] / np.maximum(sizes, 1e-30)[:, None]
     spreads = sums[:, 3:5] - sizes[:, None] * centres**2
-    return Sections(
-        sizes, centres[:, :1] * level + centres[:, 1:] * upright, spreads, sums[:, 5], sums[:, 6] > 0
-    )
+    shifts = centres[:, :1] * level + centres[:, 1:] * upright
+    return Sections(sizes, shifts, spreads, sums[:, 5], sums[:, 6] > 0, sums[:, 7] > 0)
 
 
 def tips(
     grid: Grid, starts: np.ndarray, directions: np.ndarray, radii: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """µm straight ahead to where each vessel stops, and whether it stops at the border or the region's edge.
+    """How far ahead each vessel stops, and whether it stops at the border or the region's edge.
 
     A narrow bundle of rays finds a tip to a fraction of a voxel.
     """
@@ -56,7 +59,7 @@ def tips(
     sideways = spots.real[:, None, None] * level + spots.imag[:, None, None] * upright
     origins = (starts + spread[:, None] * sideways).reshape(-1, 3)
     reaches, stops = _rays(grid.cells, grid.spacing, origins, np.tile(directions, (RAYS, 1)))
-    cut = (stops.reshape(RAYS, -1) >= OUTSIDE).mean(axis=0) >= 0.5
+    cut = np.isin(stops.reshape(RAYS, -1), (OUTSIDE, VESSEL_OUTSIDE)).mean(axis=0) >= 0.5
     rounding = np.mean(np.abs(spots) ** 2) * spread**2 / (2 * np.maximum(radii, 1e-9))  # of a round tip
     return reaches.reshape(RAYS, -1).mean(axis=0) + np.where(cut, 0, rounding), cut
 
@@ -89,10 +92,12 @@ def _ray(
     dy: float,
     dx: float,
     limit: float,
+    mark: int,
 ) -> tuple[float, float, int]:
-    """Where a ray from origins[i] enters and leaves the vessel, in µm, and the cell that stops it.
+    """Where a ray from origins[i] enters and leaves the vessel, and the cell that stops it.
 
     A smooth line strays just outside a vessel one voxel wide, so a ray may start outside.
+    With a mark of 0 it passes through every territory.
     """
     z, step_z, next_z, per_z = _start(origins[i, 0], dz, spacing[0])
     y, step_y, next_y, per_y = _start(origins[i, 1], dy, spacing[1])
@@ -103,7 +108,7 @@ def _ray(
     gone, entry = 0.0, -1.0
     while gone < limit:
         cell = cells[z, y, x]
-        if cell == VESSEL:
+        if cell == VESSEL or (cell > VESSEL_OUTSIDE and (cell == mark or mark == 0)):
             if entry < 0:
                 entry = gone
         elif entry >= 0:
@@ -126,7 +131,7 @@ def _rays(
     reaches, stops = np.empty(len(origins)), np.empty(len(origins), np.int64)
     for i in range(len(origins)):
         dz, dy, dx = directions[i, 0], directions[i, 1], directions[i, 2]
-        _, reaches[i], stops[i] = _ray(cells, spacing, origins, i, dz, dy, dx, np.inf)
+        _, reaches[i], stops[i] = _ray(cells, spacing, origins, i, dz, dy, dx, np.inf, np.uint8(0))
     return reaches, stops
 
 
@@ -138,10 +143,11 @@ def _fans(
     level: np.ndarray,
     upright: np.ndarray,
     limits: np.ndarray,
+    marks: np.ndarray,
     rank: int,
 ) -> np.ndarray:
-    """Per section of `rank` dimensions: size, two first and two second moments, longest ray, rays cut."""
-    sums = np.zeros((len(origins), 7))
+    """Per section of `rank` dimensions: size, 2 first and 2 second moments, longest ray, rays cut, shared."""
+    sums = np.zeros((len(origins), 8))
     rays = RAYS if rank == 2 else 2
     turn = 2 * np.pi / rays
     weight, cos, sin = turn if rank == 2 else 1.0, np.cos(turn), np.sin(turn)
@@ -153,7 +159,7 @@ def _fans(
             dz = a * level[i, 0] + b * upright[i, 0]
             dy = a * level[i, 1] + b * upright[i, 1]
             dx = a * level[i, 2] + b * upright[i, 2]
-            near, far, cell = _ray(cells, spacing, origins, i, dz, dy, dx, limits[i])
+            near, far, cell = _ray(cells, spacing, origins, i, dz, dy, dx, limits[i], marks[i])
             inner, outer = (near * near, far * far) if rank == 2 else (near, far)
             first = weight * (outer * far - inner * near) / (rank + 1)
             second = weight * (outer * far * far - inner * near * near) / (rank + 2)
@@ -163,5 +169,6 @@ def _fans(
             sums[i, 3] += second * a * a
             sums[i, 4] += second * b * b
             sums[i, 5] = max(sums[i, 5], far)
-            sums[i, 6] += cell >= OUTSIDE
+            sums[i, 6] += OUTSIDE <= cell <= VESSEL_OUTSIDE
+            sums[i, 7] += cell > VESSEL_OUTSIDE
     return sums

@@ -31,29 +31,30 @@ def node_table(grid: Grid, network: Network, voxel_size: np.ndarray) -> pd.DataF
 def segment_table(
     grid: Grid, network: Network, component: np.ndarray, voxel_size: np.ndarray
 ) -> pd.DataFrame:
-    lines, diameters = network.lines, network.diameters
-    chords = norm(lines.ends[:, 1] - lines.ends[:, 0])
+    lines = network.lines
+    lengths, diameters = lines.lengths * grid.unit, network.diameters * grid.unit
+    chords = norm(lines.ends[:, 1] - lines.ends[:, 0]) * grid.unit
     middles = grid.user_coordinates(lines.at(lines.lengths / 2)) * voxel_size
     if grid.ndim == 3:
         depths = grid.user_coordinates(lines.points)[:, 0] * voxel_size[0]
         solid = {
             "lateral_diameter_um": diameters * np.sqrt(network.flattening),
             "axial_diameter_um": diameters / np.sqrt(network.flattening),
-            "cylinder_volume_um3": np.pi / 4 * diameters**2 * lines.lengths,
+            "cylinder_volume_um3": np.pi / 4 * diameters**2 * lengths,
             "depth_um": lines.mean(depths),
         }
     else:
-        solid = {"strip_area_um2": diameters * lines.lengths}
+        solid = {"strip_area_um2": diameters * lengths}
     return pd.DataFrame(
         {
             "segment": np.arange(1, len(lines) + 1),
             "component": component + 1,
-            "length_um": lines.lengths,
+            "length_um": lengths,
             "diameter_um": diameters,
             **solid,
             "chord_um": chords,
-            "tortuosity": ratio(lines.lengths, chords),
-            "sum_of_angles_deg": _turning(lines, np.maximum(diameters, 4 * grid.coarsest)),
+            "tortuosity": ratio(lengths, chords),
+            "sum_of_angles_deg": _turning(lines, np.maximum(network.diameters, 4 * grid.coarsest)),
             "cut": network.cut_ends.any(axis=1) | network.grazing,
             "start_node": network.nodes[:, 0] + 1,
             "end_node": network.nodes[:, 1] + 1,

@@ -1,9 +1,8 @@
-"""The skeleton of a mask, less the spurs and pinhole loops that a rough wall gives it."""
-
-from collections import defaultdict
+"""The skeleton of a mask, less the spurs that a rough wall gives it."""
 
 import numpy as np
 
+from napari_vangan.morphometry import pinholes
 from napari_vangan.morphometry.cores import scales
 from napari_vangan.morphometry.curves import norm
 from napari_vangan.morphometry.distance import wall_distances
@@ -11,26 +10,28 @@ from napari_vangan.morphometry.graph import Graph, trace
 from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.sections import sections
 from napari_vangan.morphometry.thinning import Thinner
+from napari_vangan.morphometry.topology import Components, components, fill_cavities
 from napari_vangan.progress import Progress, Work, share
 
 
-def skeletonizing(grid: Grid, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
-    """The skeleton's flat indices, and its graph. Cavities must have been filled."""
+def skeletonizing(grid: Grid, given: Components, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
+    """The skeleton's flat indices, and its graph. `given` is the mask before its cavities were filled."""
+    if cleanup and pinholes.plug(grid):
+        fill_cavities(grid, components(grid))
+    yield Progress("Finding centrelines", 0.1)
     voxels = grid.vessel_voxels()
     radii = wall_distances(grid, voxels)
     thinner = Thinner(grid)
-    yield from share(thinner.thinning(voxels, radii), 0.2, 0.8)
+    # Filled voxels go a little early, so that the skeleton steps around a small hole and stays in the mask.
+    depths = np.where(given.holds(voxels), radii, np.maximum(radii - 2 * grid.coarsest, 0))
+    yield from share(thinner.thinning(voxels, depths), 0.3, 0.8)
+    del depths
     while True:
         yield Progress("Finding centrelines", 0.8)
         kept = thinner.holds(voxels)
         voxels, radii = voxels[kept], radii[kept]
         graph = trace(grid, thinner.state, voxels, radii)
-        if not cleanup:
-            return voxels, graph
-        unwanted = _spurs(grid, graph)
-        if not unwanted.any():
-            unwanted = _pinhole_sides(grid, graph)
-        if not unwanted.any():
+        if not cleanup or not (unwanted := _spurs(grid, graph)).any():
             return voxels, graph
         points = unwanted[graph.paths.owner]
         points[np.column_stack([graph.paths.first, graph.paths.last])[~graph.free]] = False
@@ -44,9 +45,7 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
     row, root = np.arange(len(paths)), graph.free[:, 0].astype(int)  # root: which end is the junction
     parent, tip = graph.end_radii[row, root], graph.end_radii[row, 1 - root]
     chords = paths.points[paths.last] - paths.points[paths.first]
-    voxel = np.maximum(
-        grid.voxel, norm(chords) / np.maximum(norm(chords / grid.spacing), 1)
-    )  # along the chord
+    voxel = np.maximum(1, norm(chords) / np.maximum(norm(chords / grid.spacing), 1))  # along the chord
     doubtful = leaves & (paths.lengths < 8 * parent + 6 * voxel)
     reach = norm(chords) + tip
     spurs = doubtful & (np.maximum(reach, 0.7 * paths.lengths) < 1.5 * parent + voxel)
@@ -57,7 +56,7 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
     step, sigma, _ = scales(grid, graph.mean_radii[doubtful])
     lines = paths.only(doubtful).resampled(step).smoothed(sigma)
     back = lines.from_ends[np.arange(len(lines.points)), root[doubtful][lines.owner]]
-    clear = sections(grid, lines, lines.lengths + grid.voxel).longest < back
+    clear = sections(grid, lines, lines.lengths + 1).longest < back
     length = lines.mean(clear) * lines.lengths + tip[doubtful]
     thickness = np.maximum(tip[doubtful], paths.mean(graph.radii, _outer_half(graph, root))[doubtful])
     spurs[doubtful] = length < np.maximum(1.5 * thickness, 2.5 * voxel[doubtful])
@@ -75,36 +74,3 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
 def _outer_half(graph: Graph, root: np.ndarray) -> np.ndarray:
     paths = graph.paths
     return (paths.from_ends[:, 0] >= paths.from_ends[:, 1]) != root[paths.owner].astype(bool)
-
-
-def _pinhole_sides(grid: Grid, graph: Graph) -> np.ndarray:
-    """The thinnest path of each loop whose hole is about a voxel across, and narrower than its vessel."""
-    radii, lengths = graph.mean_radii, 0.9 * graph.paths.lengths  # voxel steps overstate a length
-    # A loop's length is 2π (radius + hole), so each path uses up a share of a full turn.
-    shares = lengths / (2 * np.pi * (radii + np.minimum(0.5 * grid.voxel, radii - grid.voxel)).clip(1e-9))
-    short = np.flatnonzero((shares < 1) & ~graph.free.any(axis=1) & ~graph.paths.closed)
-    unwanted = np.zeros(len(radii), bool)
-    links: dict[int, list[tuple[int, float]]] = defaultdict(list)
-    for path in short[np.argsort(-graph.paths.min(graph.radii)[short], kind="stable")]:
-        start, end = graph.nodes[path].tolist()
-        if _within(links, start, end, 1 - shares[path]):
-            unwanted[path] = True
-        else:
-            links[start].append((end, shares[path]))
-            links[end].append((start, shares[path]))
-    return unwanted
-
-
-def _within(links: dict[int, list[tuple[int, float]]], start: int, end: int, budget: float) -> bool:
-    """Whether some route from `start` to `end` costs less than `budget`."""
-    left, pending = {start: budget}, [start]
-    for node in pending:
-        if node == end:
-            return True
-        if len(pending) > 200:  # a sponge, not a vessel with a pinhole
-            break
-        for other, cost in links[node][:20]:
-            if left[node] - cost > left.get(other, 0):
-                left[other] = left[node] - cost
-                pending.append(other)
-    return False

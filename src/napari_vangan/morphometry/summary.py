@@ -48,7 +48,7 @@ class Bulk:
     voxel_size: np.ndarray
     vessel: np.ndarray  # voxels in each slice
     tissue: np.ndarray
-    component_sizes: np.ndarray  # voxels, largest first
+    component_sizes: np.ndarray  # voxels
     wall: float  # µm², or µm in a picture
     distances: np.ndarray  # µm from tissue to the nearest vessel
 
@@ -81,7 +81,7 @@ def summarise(bulk: Bulk, loops: int, segments: pd.DataFrame, nodes: pd.DataFram
         "surface_area_mm2": wall,
         "tissue_volume_mm3": tissue,
         "volume_fraction_percent": 100 * vessel / tissue,
-        "connectivity_percent": 100 * _share(bulk.component_sizes[:1].sum(), bulk.component_sizes.sum()),
+        "connectivity_percent": 100 * _share(bulk.component_sizes.max(initial=0), bulk.component_sizes.sum()),
         "component_density_per_mm3": components / tissue,
         "loop_density_per_mm3": loops / tissue,
         "junction_density_per_mm3": junctions / tissue,

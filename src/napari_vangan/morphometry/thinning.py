@@ -1,6 +1,6 @@
 """Thinning that keeps the topology, stays centred and loses no vessel.
 
-Voxels are peeled in order of their distance from the wall in µm, which centres the result on any voxel shape.
+Voxels are peeled in order of their distance from the wall in space, which centres the result on any voxel shape.
 Within one layer they are peeled from one direction at a time, and only where another voxel lies behind.
 So a pass takes at most one voxel off any side, and cannot unzip a vessel of even width from its end.
 """
@@ -29,7 +29,7 @@ class Thinner:
 
     def thinning(self, voxels: np.ndarray, distances: np.ndarray) -> Work[None]:
         self.state[voxels] = DEEPER
-        layers = np.minimum(distances / (LAYER * self.grid.voxel) + 0.25, 2**16 - 1).astype(np.uint16)
+        layers = np.minimum(distances / LAYER + 0.25, 2**16 - 1).astype(np.uint16)
         ordered = voxels[np.argsort(layers, kind="stable")]
         queue = np.empty(len(voxels), np.int64)
         done = 0
@@ -55,22 +55,28 @@ def _directions(grid: Grid) -> np.ndarray:
     turns: list[int] = []
     for bit in sorted(range(CENTRE), key=lambda bit: lengths[bit]):
         if grid.ndim == 3 or CUBE[bit, 0] == 0:
-            turns += [bit, 26 - bit] * int(np.clip(round(grid.voxel / lengths[bit]), 1, 8))
+            turns += [bit, 26 - bit] * int(np.clip(round(1 / lengths[bit]), 1, 8))
     return grid.offsets[turns]
 
 
 @kernel
-def _is_simple(around: int) -> bool:
-    """Whether removing a voxel keeps the topology: it touches one piece of vessel and one of background."""
+def is_one_piece(around: int) -> bool:
+    """Whether the vessel in a neighbourhood, less its centre, is all joined."""
     piece, previous = around & -around, 0
     while piece != previous:
         previous = piece
         piece |= (piece & _X_UP) << 1 | (piece & _X_DOWN) >> 1
         piece |= (piece & _Y_UP) << 3 | (piece & _Y_DOWN) >> 3
         piece = (piece | piece << 9 | piece >> 9) & around
+    return around != 0 and piece == around
+
+
+@kernel
+def is_simple(around: int) -> bool:
+    """Whether removing a voxel keeps the topology: it touches one piece of vessel and one of background."""
     background = ~around & _FACES_AND_EDGES
     faces = background & _FACES
-    if around == 0 or piece != around or faces == 0:
+    if faces == 0 or not is_one_piece(around):
         return False
     piece, previous = faces & -faces, 0
     while piece != previous:
@@ -113,7 +119,7 @@ def _peel(
                 resting |= (state[voxel + offsets[bit]] == RESTING) << bit
             # The end of a curve stays, unless it is only a bump on a deeper layer.
             is_end = around & (around - 1) == 0 and state[voxel - direction] != DEEPER
-            if is_end or not _is_simple(around):
+            if is_end or not is_simple(around):
                 state[voxel] = RESTING
                 continue
             idle = 0

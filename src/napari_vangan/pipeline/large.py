@@ -1,6 +1,7 @@
 """Segmenting a volume that does not fit in memory, from disk into OME-Zarr."""
 
 import math
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -16,46 +17,37 @@ from napari_vangan.settings import Settings, VoxelSize
 IN_MEMORY_VOXELS = 400_000_000
 MAX_MIN_SIZE = 100
 BLOCK = 256
+NOT_MEASURED = (
+    f"A volume of over {IN_MEMORY_VOXELS:,} voxels is only segmented: run `vangan measure` on its mask."
+)
 
 
 def check_measurable(shape: tuple[int, ...]) -> None:
-    if math.prod(shape) > IN_MEMORY_VOXELS:
-        raise InputError("too large")
+    if math.prod(shape) > IN_MEMORY_VOXELS:  # spares smaller volumes the wait for the import
+        from napari_vangan.morphometry import check_size
+
+        check_size(shape)
 
 
 def segmenting_on_disk(
-    image: Any,
+    segmenting_into: Callable[[Any], Work[Any]],
     shape: tuple[int, ...],
     voxel_size: VoxelSize | None,
     settings: Settings,
     files: ResultFiles,
-    device: str | None,
 ) -> Work[tuple[Any, Any]]:
     """Write probabilities and mask into `files`, holding only a block at a time, and return them lazily."""
     if settings.min_size > MAX_MIN_SIZE:
         raise InputError(
-            f"A volume that is segmented on disk takes a smallest object size of up to {MAX_MIN_SIZE} voxels: "
-            "lower --min-size."
+            f"On disk, the smallest object size can be at most {MAX_MIN_SIZE} voxels: lower --min-size."
         )
-    yield Progress("Loading the model", 0)
-    from napari_vangan.inference import segmenting
-
     probability_path, mask_path = files.reserve("probability.ome.zarr"), files.reserve("mask.ome.zarr")
     with (
         explaining(files.folder),
         io.ome_zarr(probability_path, shape, np.float32, voxel_size) as probabilities,
         io.ome_zarr(mask_path, shape, np.uint8, voxel_size) as mask,
     ):
-        work = segmenting(
-            image,
-            voxel_size,
-            modality=settings.modality,
-            model=settings.model,
-            vessels=settings.vessels,
-            device=device,
-            out=probabilities,
-        )
-        yield from share(work, 0, 0.9)
+        yield from share(segmenting_into(probabilities), 0, 0.9)
         yield from share(masking_by_block(probabilities, settings, mask), 0.9, 1)
     return io.read(probability_path, lazy=True).data, io.read(mask_path, lazy=True).data
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from napari_vangan import io
+from napari_vangan.io.names import format_of, split_band, stem
 
 
 def files_hash(sources: Iterable[Path]) -> str | None:
@@ -81,3 +85,33 @@ class Origin:
 def folder_name(source: Path, name: str) -> str:
     """The folder that holds the scan `name`, which may itself be a folder of slices."""
     return next((folder.name for folder in source.absolute().resolve().parents if folder.name != name), "")
+
+
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """The scans' names. Those that a batch holds twice gain their folder's name, or else their ending."""
+    names = [io.scan_name(path) for path in paths]
+    for rename in (
+        lambda path, name: f"{folder_name(path, name)}_{name}",
+        lambda path, _: path.name.replace(".", "_"),
+    ):
+        for name, times in Counter(map(str.casefold, names)).items():
+            if times > 1:
+                same = [index for index, other in enumerate(names) if other.casefold() == name]
+                renamed = {index: rename(paths[index], names[index]) for index in same}
+                if len(set(map(str.casefold, renamed.values()))) > 1:
+                    names = [renamed.get(index, other) for index, other in enumerate(names)]
+    seen: Counter[str] = Counter()
+    for index, name in enumerate(names):
+        seen[name.casefold()] += 1
+        names[index] += f" ({seen[name.casefold()]})" * (seen[name.casefold()] > 1)
+    return names
+
+
+def one_per_scan(paths: Iterable[Path]) -> list[Path]:
+    """`paths` less repeats, and less the second band of an RSOM pair."""
+    first: dict[Path, Path] = {}
+    for path in paths:
+        whole = path.resolve()
+        is_band = format_of(path) == "matlab" and split_band(stem(path))[1]
+        first.setdefault(whole.with_name(split_band(stem(path))[0] + "*") if is_band else whole, path)
+    return list(first.values())

@@ -31,7 +31,7 @@ PARTS = (
     "diameter_profile.csv",
     "graph.graphml",
     "figure.png",
-    "projection.png",
+    "projection.jpg",
     record.PART,
 )
 

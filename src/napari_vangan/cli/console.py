@@ -1,0 +1,66 @@
+"""Progress and errors on a terminal."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+import typer
+
+from napari_vangan.errors import InputError
+from napari_vangan.progress import Work, finish
+
+P = ParamSpec("P")
+T = TypeVar("T")
+CURABLE = (InputError, MemoryError, OSError)
+_OPTIONS = {  # how messages that napari shows too speak of a choice, and what it is called here
+    "the channel option": "--channel",
+    "the time option": "--time",
+    "set the depth axis to": "give --depth-axis",
+    "say which values are vessel": "say which values are vessel with --values",
+}
+
+
+def say(text: str) -> None:
+    typer.echo(text)
+
+
+def complain(problem: BaseException | str, about: str = "") -> None:
+    """One line on standard error, which names the file `about` if the message does not."""
+    if isinstance(problem, MemoryError):
+        problem = "Out of memory: close other programs, crop the image, or segment it with --zarr."
+    text = " ".join(str(problem).splitlines())
+    for words, option in _OPTIONS.items():
+        text = text.replace(words, option)
+    typer.echo(f"Error: {text}" if about in text else f"Error: {about}: {text}", err=True)
+
+
+def without_tracebacks(command: Callable[P, None]) -> Callable[P, None]:
+    @wraps(command)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            command(*args, **kwargs)
+        except BrokenPipeError:
+            raise
+        except CURABLE as error:
+            complain(error)
+            raise typer.Exit(1) from None
+
+    return guarded
+
+
+def run(work: Work[T], label: str = "") -> T:
+    """Finish `work`, with a bar if somebody is watching."""
+    if not sys.stderr.isatty():
+        return finish(work)
+    from rich import progress
+    from rich.console import Console
+
+    text = progress.TextColumn("{task.description}", markup=False)
+    columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn(), text)
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=1)
+        prefix = f"{label}: " if label else ""
+        return finish(
+            work, lambda step: bar.update(task, completed=step.fraction, description=prefix + step.stage)
+        )

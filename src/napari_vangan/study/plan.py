@@ -1,0 +1,116 @@
+"""Matching a folder's scans with the sheet's rows and with their regions."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+from napari_vangan import io
+from napari_vangan.errors import InputError
+from napari_vangan.io.names import REGION_SUFFIXES
+from napari_vangan.pipeline.jobs import Job
+from napari_vangan.pipeline.origin import distinct_names
+from napari_vangan.pipeline.pairing import Companions, folded, listing
+from napari_vangan.study.sheet import Row
+
+REGION_WORDS = ("roi", "rois", "roiset", "region")
+
+
+@dataclass(frozen=True)
+class Entry:
+    job: Job
+    name: str
+    file: str  # relative to the study's folder
+    subject: str | None = None
+    group: str | None = None
+
+
+@dataclass
+class Plan:
+    entries: list[Entry] = field(default_factory=list)  # in the sheet's order, then the folder's
+    failures: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # files that are not scans
+
+
+def plan_study(folder: Path, out: Path, rows: Sequence[Row], regions: Path | None, defaults: Job) -> Plan:
+    """`defaults` holds the choices for every scan that its row does not override. Paths are absolute."""
+    beside = listing(folder)
+    found, skipped = io.find_scans(folder)
+    plan = Plan()
+    listed: dict[Path, Row] = {}
+    for row in rows:
+        try:
+            path = _scan_of(row, folder, found)
+        except InputError as error:
+            written = PureWindowsPath(row.file.strip('"'))
+            plan.failures[written.name if written.anchor else written.as_posix()] = str(error)
+            continue
+        first = listed.setdefault(path, row)
+        if (first.subject, first.group, first.voxel_size) != (row.subject, row.group, row.voxel_size):
+            raise InputError(f"The sheet lists one scan twice, as {first.file} and {row.file}: keep one row.")
+
+    named = {path: _find(row.region, regions, folder) for path, row in listed.items() if row.region}
+    candidates = (
+        listing(regions) if regions and regions != folder else list(filter(_looks_like_region, beside))
+    )
+    companions = Companions(candidates, REGION_WORDS)
+    not_scans = {out, regions, *named.values(), *candidates}
+    paths = [*listed, *(path for path in found if path not in listed and path not in not_scans)]
+    for path, name in zip(paths, distinct_names(paths), strict=True):
+        given = listed.get(path)
+        try:
+            if given and given.region and not named[path]:
+                raise InputError(
+                    f"Its region {PureWindowsPath(given.region).name} is missing: check the sheet."
+                )
+            roi = named.get(path) or companions.of(name, path) or companions.of(io.scan_name(path), path)
+        except InputError as error:
+            plan.failures[name] = str(error)
+            continue
+        size = (given and given.voxel_size) or defaults.voxel_size
+        job = Job(path, size, roi, defaults.channel, defaults.time, defaults.depth_axis, name)
+        file = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
+        plan.entries.append(Entry(job, name, file, *((given.subject, given.group) if given else ())))
+    if not plan.entries and not plan.failures:
+        raise InputError(f"There are no scans in {folder}: choose the folder that holds the image files.")
+    if regions and not any(entry.job.roi for entry in plan.entries):
+        raise InputError(f"None of the regions in {regions} goes with a scan: name each one after its scan.")
+    used = {*paths, *(entry.job.roi for entry in plan.entries), out, regions}
+    plan.skipped = {path.name: why for path, why in skipped.items() if path not in used}
+    plan.skipped |= {path.name: "a region that goes with no scan" for path in candidates if path not in used}
+    return plan
+
+
+def _looks_like_region(path: Path) -> bool:
+    has_word = re.search(rf"[-_. ]({'|'.join(REGION_WORDS)})$", folded(io.scan_name(path)))
+    return bool(has_word) or path.suffix.lower() in REGION_SUFFIXES
+
+
+def _find(written: str, *folders: Path | None) -> Path | None:
+    """The file that a cell names: relative to one of `folders`, or by a path from another computer."""
+    whole = PureWindowsPath(written.strip('"'))  # takes either slash; Explorer copies a path in quotes
+    starts = range(len(whole.parts) if whole.anchor else 1)  # day2/scan.tif is not scan.tif
+    tails = [Path(*whole.parts[start:]) for start in starts]
+    tails.insert(0, Path(whole.as_posix()))
+    tried = (folder / tail for tail in tails for folder in folders if folder)
+    return next((Path(os.path.normpath(path)) for path in tried if os.path.exists(path)), None)  # noqa: PTH110
+
+
+def _scan_of(row: Row, folder: Path, found: Sequence[Path]) -> Path:
+    path = _find(row.file, folder)
+    if path and path in found:
+        return found[found.index(path)]
+    if path and path.suffix.lower() == ".mat":  # either band stands for the pair
+        twins = (other for other in found if other.suffix.lower() == ".mat" and other.parent == path.parent)
+        return next((twin for twin in twins if io.scan_name(twin) == io.scan_name(path)), path)
+    wanted = folded(row.file)
+    matches = [scan for scan in found if wanted == folded(scan.name)]
+    matches = matches or [scan for scan in found if wanted == folded(io.scan_name(scan))]
+    if len(matches) > 1:
+        raise InputError(
+            f"It may be {matches[0].name} or {matches[1].name}: give the whole name in the sheet."
+        )
+    if match := matches[0] if matches else path:
+        return match
+    raise InputError("It is in the sheet but not in the folder: check its name.")

@@ -1,0 +1,179 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import tifffile
+
+import napari_vangan as vg
+from napari_vangan import io
+from napari_vangan.models import catalog
+from napari_vangan.pipeline import large
+
+IMAGES = {"scan_probability.tif", "scan_mask.tif", "scan_skeleton.tif", "scan_settings.json"}
+TABLES = {"scan_summary.csv", "scan_segments.csv"}
+
+
+def names(folder="out"):
+    return {path.name for path in Path(folder).glob("*")}
+
+
+def summary(stem="scan"):
+    return pd.read_csv(f"out/{stem}_summary.csv").iloc[0]
+
+
+def record(stem="scan"):
+    return json.loads(Path(f"out/{stem}_settings.json").read_bytes())
+
+
+def test_segment_gives_what_python_gives(vangan, scan):
+    ran = vangan("segment scan.tif --threshold 0.4 --out out")
+    assert (ran.status, ran.errors, names()) == (0, [], IMAGES | TABLES)
+    probabilities = vg.segment(vg.read(scan))
+    assert (vg.read("out/scan_probability.tif").data == probabilities).all()
+    expected = vg.measure(probabilities > 0.4, 20).summary
+    assert expected["segments"] > 0
+    assert summary()[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
+    weights = catalog.model_hash(catalog.resolve(None, 3))
+    stored = {"version": vg.__version__, "model": "vangan", "model_hash": weights, "threshold": 0.4}
+    assert record().items() >= stored.items()
+
+
+def test_an_uncalibrated_scan_gets_images_and_one_line(vangan, sample):
+    tifffile.imwrite("scan.tif", sample.scan)
+    ran = vangan("segment scan.tif --out out")
+    assert (ran.status, len(ran.errors), names()) == (1, 1, IMAGES)
+    assert "--voxel-size" in ran.errors[0]
+    assert vg.read("out/scan_mask.tif").voxel_size is None
+    assert vangan("segment --voxel-size 10 20 20 scan.tif --out out").status == 0
+    assert (names(), record()["voxel_size_um"]) == (IMAGES | TABLES, [10, 20, 20])
+
+
+def test_bad_files_get_a_line_each_and_the_rest_go_on(vangan, scan):
+    Path("empty.tif").touch()
+    Path("text.tif").write_text("not an image")
+    Path("cut.tif").write_bytes(scan.read_bytes()[:9000])
+    io.write_tiff("nan.tif", np.full((8, 16, 16), np.nan), (1, 1, 1))
+    bad = ["missing.tif", "empty.tif", "text.tif", "cut.tif", "nan.tif"]
+    ran = vangan("segment --out out", *bad, scan)
+    assert (ran.status, names()) == (1, IMAGES | TABLES)
+    assert all(name in line for name, line in zip(bad, ran.errors, strict=True))
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--threshold 2",
+        "--threshold nan",
+        "--min-size -1",
+        "--voxel-size 0 1 1",
+        "--voxel-size 4 20",
+        "--modality mri",
+        "--model nowhere",
+        "--device tpu",
+        "--roi nowhere.roi",
+        "--channel 3",
+        "--depth-axis 7",
+        "--zarr --min-size 500",
+        "--out scan.tif",
+    ],
+)
+def test_a_wrong_option_gets_one_line_and_no_files(vangan, scan, option):
+    ran = vangan(f"segment scan.tif --out out {option}")
+    assert (ran.status, len(ran.errors), names()) == (1, 1, set())
+
+
+def test_a_constant_scan_has_an_empty_result(vangan):
+    io.write_tiff("scan.tif", np.full((8, 16, 16), 7.0), (1, 1, 1))
+    assert vangan("segment scan.tif --out out").status == 0
+    assert summary()["components"] == 0
+
+
+def test_namesakes_in_one_call_and_wildcards(vangan, sample):
+    for folder, size in (("day1", 10), ("day2", 20)):
+        io.write_tiff(f"{folder}/scan.tif", sample.mask, (size,) * 3)
+    assert vangan("measure day*/scan.tif --out out").status == 0
+    assert summary("day2_scan")["vessel_volume_mm3"] == pytest.approx(
+        8 * summary("day1_scan")["vessel_volume_mm3"]
+    )
+
+
+def test_an_earlier_output_is_safe_while_it_is_an_input(vangan, scan):
+    vangan("segment scan.tif --out out")
+    before = Path("out/scan_mask.tif").read_bytes()
+    assert vangan("segment scan.tif --threshold 0.9 --roi out/scan_mask.tif --out out").status == 0
+    assert Path("out/scan_mask.tif").read_bytes() == before
+
+
+def test_each_channel_keeps_its_results(vangan, sample):
+    stack = np.stack([sample.scan, np.zeros_like(sample.scan)], axis=1)
+    tifffile.imwrite("scan.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    assert "channel" in vangan("segment scan.tif --out out").errors[0]
+    for channel in (0, 1):
+        assert vangan(f"segment scan.tif --voxel-size=20 --channel {channel} --out out").status == 0
+    assert summary()["components"] > summary("scan_channel1")["components"] == 0
+
+
+def test_a_transposed_stack_and_its_region(vangan, sample, scan):
+    region = np.zeros_like(sample.mask)
+    region[:12] = True
+    for name, array in (("turned", sample.scan), ("region", region)):
+        io.write_tiff(f"{name}.tif", np.moveaxis(array, 0, 2), sample.voxel_size)
+    vangan("segment scan.tif --out out")
+    assert vangan("segment turned.tif --depth-axis 2 --roi region.tif --out out").status == 0
+    assert (vg.read("out/turned_mask.tif").data == vg.read("out/scan_mask.tif").data).all()
+    assert summary("turned")["tissue_volume_mm3"] == pytest.approx(summary()["tissue_volume_mm3"] / 2)
+    assert summary("turned")["region"] == record("turned")["region"] == "region from region.tif"
+
+
+def test_a_zero_filled_margin_is_not_tissue(vangan, sample):
+    io.write_tiff("scan.tif", np.pad(sample.scan, ((0, 0), (0, 0), (0, 24))), sample.voxel_size)
+    vangan("segment scan.tif --out out")
+    assert summary()["tissue_volume_mm3"] == pytest.approx(sample.scan.size * 0.02**3)
+    assert "margin" in summary()["region"]
+
+
+def test_both_bands_are_segmented_once(vangan, sample):
+    for band in ("LF", "HF"):
+        scipy.io.savemat(f"R_1_{band}.mat", {"R": sample.scan})
+    assert vangan("segment R_1_HF.mat R_1_LF.mat --voxel-size 20 --out out").status == 0
+    assert len(names()) == 6
+    assert record("R_1")["input"]["files"] == ["R_1_HF.mat", "R_1_LF.mat"]
+
+
+def test_on_disk_equals_in_memory(vangan, scan, monkeypatch):
+    vangan("segment scan.tif --min-size 20 --out memory")
+    assert vangan("segment scan.tif --min-size 20 --zarr --out out").status == 0
+    assert Path("out/scan_summary.csv").read_bytes() == Path("memory/scan_summary.csv").read_bytes()
+
+    monkeypatch.setattr(large, "IN_MEMORY_VOXELS", 1000)
+    ran = vangan("segment scan.tif --min-size 20 --out out")
+    assert names() == {"scan_probability.ome.zarr", "scan_mask.ome.zarr", "scan_settings.json"}
+    assert (ran.status, "vangan measure" in ran.out) == (0, True)
+    for part in ("probability", "mask"):
+        written = vg.read(f"out/scan_{part}.ome.zarr")
+        assert written.voxel_size == (20, 20, 20)
+        np.testing.assert_allclose(written.data, vg.read(f"memory/scan_{part}.tif").data, atol=1e-6)
+    assert vangan("measure out/scan_mask.ome.zarr --out out").status == 0
+    assert summary("scan_mask")["loops"] == pd.read_csv("memory/scan_summary.csv")["loops"].item()
+
+
+def test_measuring_refuses_past_its_limit(vangan):
+    with io.ome_zarr("huge.zarr", (1001, 1000, 1000), np.uint8, (1, 1, 1)):
+        pass
+    ran = vangan("measure huge.zarr --out out")
+    assert (ran.status, names()) == (1, set())
+    assert "limit of 1,000,000,000" in ran.errors[0]
+
+
+def test_measure_asks_which_values_are_vessel(vangan):
+    labels = np.ones((30, 40), np.uint8)
+    labels[3:6, 5:35], labels[13:16, 5:35], labels[23:26, 5:35] = 2, 3, 4
+    tifffile.imwrite("scan.tif", labels)
+    assert "--values" in vangan("measure scan.tif --out out").errors[0]
+    assert vangan("measure scan.tif --values 2 4 --voxel-size 5 5 --extras --out out").status == 0
+    assert summary()["components"] == 2
+    extras = {"scan_graph.graphml", "scan_figure.png", "scan_depth_profile.csv", "scan_diameter_profile.csv"}
+    assert names() == TABLES | extras | {"scan_skeleton.tif", "scan_settings.json"}

@@ -1,0 +1,44 @@
+import socket
+
+import pandas as pd
+import psutil
+import pytest
+from distributed import LocalCluster
+
+from napari_vangan import InputError
+from napari_vangan.progress import finish
+from napari_vangan.settings import Settings
+from napari_vangan.study import cluster, studying
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(folder, tmp_path):
+    (folder / "bad.tif").write_text("no image")
+    choices = {"sheet": folder / "sheet.csv", "settings": Settings()}
+    here = finish(studying(folder, tmp_path / "here", **choices))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "dask")}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as local:
+        victims = [psutil.Process(local.workers[0].pid)]
+
+        def kill_once_busy(_):
+            busy = local.scheduler.workers[local.workers[0].worker_address].processing if victims else ()
+            if busy and list((tmp_path / "there").glob(".*.writing")):
+                victims.pop().kill()
+
+        work = studying(folder, tmp_path / "there", scheduler=local.scheduler_address, **choices)
+        there = finish(work, kill_once_busy)
+    assert not victims
+    assert (there.done, there.failures) == (4, here.failures)
+    assert {p.name for p in (tmp_path / "there").iterdir()} == {p.name for p in (tmp_path / "here").iterdir()}
+    for name in ("summary.csv", "comparisons.csv"):
+        pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / side / name) for side in ("here", "there")))
+
+
+def test_no_scheduler_at_the_address_costs_no_earlier_report(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    report = finish(studying(folder, tmp_path / "out", settings=Settings())).report
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))  # ours, and not listening
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            finish(studying(folder, tmp_path / "out", settings=Settings(), scheduler=address))
+    assert report.exists()

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import scipy.io
+
+from napari_vangan import InputError, io
+from napari_vangan.pipeline.jobs import Job
+from napari_vangan.study.plan import plan_study
+from napari_vangan.study.sheet import Row
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def plan(files, rows=(), regions=None, voxel_size=None):
+        for name in files.split():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            if name.endswith(".mat"):
+                scipy.io.savemat(tmp_path / name, {"R": np.ones((5, 5, 5))})
+            else:
+                io.write_tiff(tmp_path / name, np.ones((5, 5, 5)), None)
+        rows = [row if isinstance(row, Row) else Row(row, "m", "g") for row in rows]
+        return plan_study(
+            tmp_path, tmp_path / "out", rows, regions and tmp_path / regions, Job(tmp_path, voxel_size)
+        )
+
+    return plan
+
+
+def regions_of(plan):
+    return {entry.name: entry.job.roi and entry.job.roi.name for entry in plan.entries}
+
+
+@pytest.mark.parametrize(
+    "written", ["m1.tif", "M1.TIF", "m1", "./m1.tif", r"D:\study\m1.tif", '"/old/place/m1.tif"']
+)
+def test_ways_to_name_a_file(plan, written):
+    found = plan("m1.tif m10.tif", [written])
+    assert [(entry.file, entry.group) for entry in found.entries] == [("m1.tif", "g"), ("m10.tif", None)]
+
+
+def test_subfolders_and_bands(plan):
+    found = plan(
+        "d1/s.tif d2/s.tif s.tif R_1_LF.mat R_1_HF.mat", [r"d1\s.tif", "d2/s.tif", "d3/s.tif", "R_1_HF.mat"]
+    )
+    assert [entry.name for entry in found.entries if entry.group] == ["d1_s", "d2_s", "R_1"]
+    assert (len(found.entries), list(found.failures)) == (4, ["d3/s.tif"])
+
+
+def test_a_name_that_fits_two_files_is_not_guessed(plan):
+    assert "may be" in plan("a.tif a.tiff", ["a"]).failures["a"]
+
+
+def test_one_scan_in_two_groups_is_refused(plan):
+    with pytest.raises(InputError, match="twice"):
+        plan("a.tif", ["a.tif", Row("a", "m", "other")])
+
+
+def test_regions_are_paired_by_name_and_are_not_scans(plan):
+    rows = [Row("c.tif", "m", "g", region="outline.tif"), Row("d.tif", "m", "g", region="gone.zip")]
+    found = plan("a.tif A_RoiSet.zip a1.tif b.tif b-roi.tif c.tif outline.tif d.tif e.tif e.roi e.zip", rows)
+    assert regions_of(found) == {"a": "A_RoiSet.zip", "a1": None, "b": "b-roi.tif", "c": "outline.tif"}
+    assert set(found.failures) == {"d", "e"}
+
+
+def test_a_folder_of_regions(plan):
+    found = plan("m1.tif m2.tif rois/m1.tif rois/m10.zip", regions="rois")
+    assert regions_of(found) == {"m1": "m1.tif", "m2": None}
+    assert list(found.skipped) == ["m10.zip"]
+    with pytest.raises(InputError, match="None of the regions"):
+        plan("others/x.zip", regions="others")
+
+
+def test_a_rows_voxel_size_beats_the_one_for_all(plan):
+    found = plan("a.tif b.tif", [Row("a", "m", "g", 5), "b"], voxel_size=9)
+    assert [entry.job.voxel_size for entry in found.entries] == [5, 9]
+
+
+def test_an_empty_folder_is_refused(plan):
+    with pytest.raises(InputError, match="no scans"):
+        plan("")

@@ -9,13 +9,15 @@ if TYPE_CHECKING:
     from napari_vangan.inference import segment
     from napari_vangan.io import Scan, read
     from napari_vangan.morphometry import Measurements, measure
+    from napari_vangan.training import finetune
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Measurements", "Scan", "measure", "read", "segment"]
+__all__ = ["InputError", "Measurements", "Scan", "finetune", "measure", "read", "segment"]
 
 _HOMES = {
     "Measurements": "morphometry",
     "Scan": "io",
+    "finetune": "training",
     "measure": "morphometry",
     "read": "io",
     "segment": "inference",

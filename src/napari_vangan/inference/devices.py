@@ -52,6 +52,7 @@ def out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(s in str(error) for s in signs)
 
 
-def layout(device: torch.device) -> torch.memory_format:
-    """The memory order of 3D networks. MPS has no channels-last order for volumes."""
-    return torch.contiguous_format if device.type == "mps" else torch.channels_last_3d
+def place(network: torch.nn.Module, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
+    """Move a 3D network to a device, in the memory order that is fastest there. MPS has only the plain one."""
+    layout = torch.contiguous_format if device.type == "mps" else torch.channels_last_3d
+    network.to(device, dtype, memory_format=layout)  # type: ignore[call-overload]

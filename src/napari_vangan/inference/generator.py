@@ -7,7 +7,8 @@ import torch
 
 from napari_vangan.inference import devices
 from napari_vangan.models import storage
-from napari_vangan.models.presets import new_generator
+from napari_vangan.models.catalog import damaged
+from napari_vangan.models.presets import NETWORKS
 from napari_vangan.settings import MODALITIES
 
 
@@ -16,11 +17,12 @@ class Generator:
         self.device = devices.choose(device)
         self.dtype = devices.fast_type(self.device)
         config, tensors = storage.load(path)
-        self.preset = config.get("preset")
-        with torch.device("meta"):
-            network = new_generator(self.preset, path)
-        storage.fill(network.to_empty(device="cpu"), "G", tensors, path)
-        self.network = network.eval().to(self.device, self.dtype, memory_format=devices.layout(self.device))
+        self.preset = str(config.get("preset"))
+        if self.preset not in NETWORKS:
+            raise damaged(path)
+        self.network = NETWORKS[self.preset]["G"]().eval()
+        storage.fill(self.network, "G", tensors, path)
+        devices.place(self.network, self.device, self.dtype)
         self.modality = torch.tensor([MODALITIES.index(modality)], device=self.device)
 
     @torch.inference_mode()

@@ -70,11 +70,11 @@ class Residual(nn.Module):
 
 
 class Down(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, blocks: int) -> None:
         super().__init__()
         self.shrink = Conv(inputs, outputs, stride=2)
         self.modality = nn.Embedding(len(MODALITIES), outputs)
-        self.block = Residual(outputs)
+        self.block = nn.Sequential(*(Residual(outputs) for _ in range(blocks)))
         nn.init.normal_(self.modality.weight, std=0.1)
 
     def forward(self, x: Tensor, modality: Tensor) -> Tensor:
@@ -95,10 +95,14 @@ class Up(nn.Module):
 class FastUNet(nn.Module):
     """Maps (n, inputs, d, h, w) of any size, and each sample's modality, to one channel of the same size."""
 
-    def __init__(self, widths: Sequence[int] = (32, 64, 96, 128), inputs: int = 1) -> None:
+    def __init__(
+        self, widths: Sequence[int] = (32, 64, 96, 128), blocks: Sequence[int] = (1, 2, 1), inputs: int = 1
+    ) -> None:
         super().__init__()
         self.stem = Conv(16 * inputs, widths[0])
-        self.downs = nn.ModuleList(Down(a, b) for a, b in pairwise(widths))
+        self.downs = nn.ModuleList(
+            Down(a, b, count) for (a, b), count in zip(pairwise(widths), blocks, strict=True)
+        )
         self.ups = nn.ModuleList(
             Up(b, a, Residual(a) if level else Conv(a, a)) for level, (a, b) in enumerate(pairwise(widths))
         )

@@ -1,4 +1,4 @@
-"""The networks of Sweeney et al. (2024): a residual U-Net generator and a PatchGAN discriminator."""
+"""The generator of Sweeney et al. (2024): a residual U-Net at full resolution."""
 
 from itertools import pairwise
 
@@ -13,13 +13,13 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, bias: bool = 
     return conv
 
 
-def _norm(width: int) -> nn.Module:
+def instance_norm(width: int) -> nn.Module:
     """Instance normalisation. As a group per channel, it has a faster kernel."""
     return nn.GroupNorm(width, width)
 
 
 def _block(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
-    return nn.Sequential(_norm(inputs), nn.ReLU(inplace=True), _conv(inputs, outputs, 3, stride))
+    return nn.Sequential(instance_norm(inputs), nn.ReLU(inplace=True), _conv(inputs, outputs, 3, stride))
 
 
 class Unit(nn.Module):
@@ -29,7 +29,7 @@ class Unit(nn.Module):
         super().__init__()
         entry = _conv(inputs, outputs, 3) if first else _block(inputs, outputs, stride)
         self.body = nn.Sequential(entry, _block(outputs, outputs))
-        self.shortcut = nn.Sequential(_conv(inputs, outputs, 1, stride), _norm(outputs))
+        self.shortcut = nn.Sequential(_conv(inputs, outputs, 1, stride), instance_norm(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
         return self.body(x) + self.shortcut(x)
@@ -56,23 +56,3 @@ class PaperUNet(nn.Module):
         for up in reversed(self.ups):
             x = up(torch.cat([functional.interpolate(x, scale_factor=2), skips.pop()], dim=1))
         return 2 * self.head(x)  # (tanh(z) + 1) / 2 is sigmoid(2z), so both generators return logits
-
-
-class PatchGAN(nn.Module):
-    """Scores overlapping patches as real or made. Each convolution's input gets Gaussian noise."""
-
-    def __init__(self, widths: tuple[int, ...] = (64, 128, 256, 512)) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList()
-        for level, (a, b) in enumerate(pairwise((1, *widths))):
-            conv = nn.Conv3d(a, b, 4, stride=2 if level < 3 else 1, padding=1)
-            nn.init.kaiming_normal_(conv.weight, 0.2)
-            dropout = nn.Dropout3d(0.2) if level else nn.Identity()
-            self.layers.append(nn.Sequential(conv, _norm(b), nn.LeakyReLU(0.2), dropout))
-        self.layers.append(nn.Conv3d(widths[-1], 1, 3, padding=1))
-
-    def forward(self, x: Tensor, noise: float) -> Tensor:
-        """`noise` is a standard deviation."""
-        for layer in self.layers:
-            x = layer(x + noise * torch.randn_like(x) if noise else x)
-        return x

@@ -1,18 +1,26 @@
-"""The networks that each preset names."""
+"""The four networks of a VAN-GAN in each preset: G segments, F renders, and Dx and Dy judge scans and masks."""
 
-from pathlib import Path
+from collections.abc import Callable
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
-from napari_vangan.models.catalog import damaged
 from napari_vangan.models.fast import FastUNet
 from napari_vangan.models.paper import PaperUNet
+from napari_vangan.models.critics import FastCritic, PaperCritic
 
-GENERATORS = {"fast": FastUNet, "paper": PaperUNet}
+
+class FastRenderer(FastUNet):
+    """Also sees noise, from which to make a scan's grain."""
+
+    def __init__(self) -> None:
+        super().__init__((32, 32, 64), (1, 1), inputs=2)
+
+    def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
+        return super().forward(torch.cat([volume, 0.3 * torch.randn_like(volume)], dim=1), modality)
 
 
-def new_generator(preset: object, path: Path) -> nn.Module:
-    """The untrained G of the preset that the file at `path` names."""
-    if not isinstance(preset, str) or preset not in GENERATORS:
-        raise damaged(path)
-    return GENERATORS[preset]()
+NETWORKS: dict[str, dict[str, Callable[[], nn.Module]]] = {
+    "fast": {"G": FastUNet, "F": FastRenderer, "Dx": FastCritic, "Dy": FastCritic},
+    "paper": {"G": PaperUNet, "F": PaperUNet, "Dx": PaperCritic, "Dy": PaperCritic},
+}

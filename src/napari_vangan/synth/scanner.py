@@ -26,6 +26,7 @@ class Scanner:
     taper: float = 6  # of its edge, in degrees
     leak: float = 0  # the response outside it
     low_cut: float = 0
+    low_order: float = 2  # the steepness of the low cut
     low_leak: float = 0  # the response below the low cut
     high_cut: float = 1  # a sharp one, which rings
     axial_blur: float = 0.6
@@ -33,6 +34,7 @@ class Scanner:
     defocus: float = 0  # from a wrong speed of sound
     phase: float = 0  # of the detector's impulse response, in radians
     streaks: float = 0  # from too few views
+    wraps: bool = False  # reconstructed by an FFT with no padding, so that edges leak across
     output: str = "signed"  # or "clipped", "rectified" or "envelope"
     # Artefacts
     noise: float = 0.02
@@ -95,7 +97,7 @@ def random_scanner(modality: str, rng: np.random.Generator) -> Scanner:
     common = Scanner(
         contrast=between(0, 0.35),
         texture=sometimes(0.25, between(0, 0.25)),
-        noise=spread(0.005, 0.13),
+        noise=spread(0.004, 0.11),
         noise_grain=(fine * between(0.5, 1.3), fine, fine),
         haze=sometimes(0.25, spread(0.01, 0.2)),
         flare=sometimes(0.15, between(0, 0.6)),
@@ -130,11 +132,32 @@ def random_scanner(modality: str, rng: np.random.Generator) -> Scanner:
         shadow=spread(1, 300),
         taper=spread(1, 15),
         leak=sometimes(0.3, between(0, 0.25)),
-        low_leak=sometimes(0.4, between(0, 0.5)),
+        low_order=between(1, 4),
+        low_leak=sometimes(0.4, spread(0.02, 0.5)),
+        wraps=rng.random() < 0.4,
         high_cut=sometimes(0.2, between(0.2, 0.5), 1),
-        speckle=sometimes(0.5, spread(0.005, 0.12)),
+        speckle=sometimes(0.45, spread(0.005, 0.13)),
         echo=sometimes(0.2, between(0.08, 0.5)),
     )
+    if rng.random() < (0.35 if modality == "pact" else 0.04):
+        # A narrow band of any phase: vessels ring, and may be dark between bright lobes.
+        centre = between(0.07, 0.2)
+        return replace(
+            acoustic,
+            decay=spread(60, 400),
+            aperture=between(35, 89),
+            low_cut=centre * between(0.6, 1.1),
+            low_leak=0,
+            axial_blur=between(0.08, 0.2) / centre,
+            focus=between(0.08, 0.2) / centre,
+            defocus=sometimes(0.5, between(-4, 4)),
+            phase=between(-math.pi, math.pi),
+            streaks=sometimes(0.7, between(0.1, 0.9)),
+            sheet=sometimes(0.6, spread(0.05, 0.5)),
+            blobs=int(sometimes(0.6, spread(1, 20))),
+            contrast=between(0.1, 0.5),
+            echo=0,
+        )
     if modality == "pact":
         blur = spread(0.4, 1.8)
         return replace(
@@ -144,11 +167,11 @@ def random_scanner(modality: str, rng: np.random.Generator) -> Scanner:
             glow=between(0, 0.4),
             decay=spread(35, 400),
             aperture=min(between(40, 110), 90),
-            low_cut=sometimes(0.9, spread(0.005, 0.16)),
+            low_cut=sometimes(0.9, spread(0.005, 0.1)),
             axial_blur=blur * between(0.7, 1.3),
             focus=blur,
             defocus=sometimes(0.2, between(-3, 3)),
-            phase=sometimes(0.25, between(-1.7, 1.7)),
+            phase=sometimes(0.1, between(-1.5, 1.5)),
             streaks=sometimes(0.4, between(0.1, 0.9)),
             output=str(rng.choice(["signed", "clipped", "rectified", "envelope"], p=[0.65, 0.2, 0.05, 0.1])),
             sheet=sometimes(0.3, spread(0.05, 0.5)),
@@ -156,18 +179,18 @@ def random_scanner(modality: str, rng: np.random.Generator) -> Scanner:
     skin = sometimes(0.3, spread(0.1, 1.6))
     return replace(
         acoustic,
-        penetration=sometimes(0.85, spread(1.3, 5), spread(5, 40)),
+        penetration=sometimes(0.88, spread(1.4, 4.5), spread(5, 40)),
         diffuse=sometimes(0.25, between(0, 0.6)),
         glow=sometimes(0.25, between(0, 0.15)),
         decay=spread(22, 160),
-        aperture=between(24, 80),
-        low_cut=sometimes(0.85, spread(0.01, 0.2)),
+        aperture=spread(24, 80),
+        low_cut=sometimes(0.88, between(0.1, 0.45) ** 2),
         axial_blur=spread(0.35, 1.6),
-        focus=spread(0.4, 3.6),
+        focus=between(0.6, 1.85) ** 2,
         defocus=sometimes(0.1, between(-4, 4)),
         phase=sometimes(0.08, between(-1, 1)),
         streaks=sometimes(0.1, between(0.1, 0.5)),
-        output=str(rng.choice(["signed", "clipped", "rectified", "envelope"], p=[0.15, 0.4, 0.07, 0.38])),
+        output=str(rng.choice(["signed", "clipped", "rectified", "envelope"], p=[0.1, 0.35, 0.05, 0.5])),
         bands=sometimes(0.15, spread(0.02, 0.25)),
         breathing=sometimes(0.25, between(0.3, 2.5)),
         skin=skin,

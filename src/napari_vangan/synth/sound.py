@@ -17,7 +17,8 @@ RINGS = 512  # steps of lateral frequency in the response table
 class Detector:
     def __init__(self, shape: tuple[int, ...], scanner: Scanner, rng: np.random.Generator) -> None:
         self.box = tuple(slice(side) for side in shape)
-        self.padded = [fft.next_fast_len(n + pad, real=True) for n, pad in zip(shape, PADDING, strict=True)]
+        padding = (PADDING[0], 0, 0) if scanner.wraps else PADDING
+        self.padded = [fft.next_fast_len(n + pad, real=True) for n, pad in zip(shape, padding, strict=True)]
         kz = fft.fftfreq(self.padded[0])[:, None]
         ky, kx = fft.fftfreq(self.padded[1])[:, None], fft.rfftfreq(self.padded[2])
         oval = rng.lognormal(0, 0.08)
@@ -48,7 +49,7 @@ def _response(kz: np.ndarray, lateral: np.ndarray, scanner: Scanner) -> np.ndarr
         beyond = (np.degrees(np.arctan2(lateral, np.abs(kz))) - scanner.aperture) / scanner.taper
         gain *= scanner.leak + (1 - scanner.leak) * (0.5 - 0.5 * np.tanh(beyond))
     if scanner.low_cut:
-        gain *= 1 - (1 - scanner.low_leak) / (1 + (k / scanner.low_cut) ** 2)
+        gain *= 1 - (1 - scanner.low_leak) / (1 + (k / scanner.low_cut) ** scanner.low_order)
     gain *= (k <= scanner.high_cut) & (gain > 1e-7)
     return gain * np.exp(1j * np.sign(kz) * (scanner.phase + 2 * np.pi * scanner.defocus * (k - np.abs(kz))))
 

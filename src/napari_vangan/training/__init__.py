@@ -1,1 +1,5 @@
-"""Training and fine-tuning."""
+"""Training and fine-tuning. Torch is imported when a run starts."""
+
+from napari_vangan.training.api import finetune, finetuning
+
+__all__ = ["finetune", "finetuning"]

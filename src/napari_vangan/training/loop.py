@@ -46,6 +46,10 @@ class Budget:
     steps: float = math.inf
     seconds: float = math.inf
 
+    @classmethod
+    def of(cls, steps: int | None, minutes: float | None) -> "Budget":
+        return cls(math.inf if steps is None else steps, math.inf if minutes is None else 60 * minutes)
+
     def used(self, steps: int, seconds: float) -> float:
         return (
             1

@@ -1,5 +1,8 @@
 """The papers' losses, for batches of pictures (n, c, y, x) or volumes (n, c, z, y, x)."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import torch
 from torch import Tensor
 
@@ -34,3 +37,40 @@ def ssim(first: Tensor, second: Tensor, c1: float, c2: float, window: int = 11, 
     a, b, squares, products = moments
     means = a * a + b * b
     return ((2 * a * b + c1) * (2 * (products - a * b) + c2) / ((means + c1) * (squares - means + c2))).mean()
+
+
+def _least(a: Tensor, b: Tensor) -> Tensor:
+    """`torch.minimum`, whose own gradient is several times slower."""
+    return a - (a - b).relu()
+
+
+def _greatest(a: Tensor, b: Tensor) -> Tensor:
+    return a + (b - a).relu()
+
+
+def _neighbours(x: Tensor, axis: int, pick: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """The least or greatest of each voxel and its two neighbours along an axis. Far quicker than pooling."""
+    size = x.shape[axis]
+    padded = torch.cat([x.narrow(axis, 0, 1), x, x.narrow(axis, size - 1, 1)], axis)
+    return pick(pick(padded.narrow(axis, 0, size), x), padded.narrow(axis, 2, size))
+
+
+def soft_skeleton(x: Tensor, steps: int = SKELETON_STEPS) -> Tensor:
+    """Shit et al. (2021): what opening removes, gathered over repeated erosions."""
+    axes = range(2, x.ndim)
+    skeleton = torch.zeros_like(x)
+    for _ in range(steps + 1):
+        opened = eroded = reduce(_least, (_neighbours(x, axis, _least) for axis in axes))
+        for axis in axes:
+            opened = _neighbours(opened, axis, _greatest)
+        skeleton = skeleton + (x - opened).relu() * (1 - skeleton)
+        x = eroded
+    return skeleton
+
+
+def soft_cldice(found: Tensor, truth: Tensor, steps: int = SKELETON_STEPS, smooth: float = 1) -> Tensor:
+    precision, sensitivity = (
+        ((line * other).sum() + smooth) / (line.sum() + smooth)
+        for line, other in ((soft_skeleton(found, steps), truth), (soft_skeleton(truth, steps), found))
+    )
+    return 2 * precision * sensitivity / (precision + sensitivity)

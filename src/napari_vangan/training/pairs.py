@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from napari_vangan.inference.devices import fast_type, mixed_precision
+from napari_vangan.inference.devices import fast_type, mixed_precision, place
 from napari_vangan.inference.normalise import LIMIT
 from napari_vangan.models.fast import FastUNet
 from napari_vangan.settings import MODALITIES
@@ -14,7 +14,14 @@ from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.reports import Step
 
 # (count, depth, side): chance. Many shapes, so that the network cannot lean on the distance to a patch's edge.
-BATCHES = {(3, 64, 64): 0.32, (2, 96, 64): 0.36, (1, 96, 96): 0.22, (4, 24, 80): 0.05, (6, 10, 96): 0.05}
+BATCHES = {
+    (3, 64, 64): 0.22,
+    (2, 96, 64): 0.36,
+    (1, 96, 96): 0.29,
+    (4, 24, 80): 0.05,
+    (8, 10, 80): 0.06,
+    (8, 4, 80): 0.02,
+}
 
 
 class SimulatedPairs:
@@ -39,6 +46,8 @@ class SimulatedPairs:
             if MODALITIES[modality] == "rsom" and rng.random() < 0.5:
                 scan, mask = scan[:depth], mask[:depth]
             scan, mask = patches.cut([scan, mask], (depth, side, side), rng, mask)
+            if depth < 32 and rng.random() < 0.3:  # a slab must not depend on the modality being set
+                modality = int(rng.integers(len(MODALITIES)))
             scans.append(scan)
             masks.append(mask)
             modalities.append(modality)
@@ -66,8 +75,9 @@ class Pairs(loop.Recipe):
         self.config = {"method": "vangan", "preset": "fast"}
         generator = FastUNet()
         nn.init.constant_(generator.head.bias, -3)
-        self.networks = nn.ModuleDict({"G": generator}).to(device, memory_format=torch.channels_last_3d)
-        self.optimisers = {"G": Optimiser(generator, 0.004, clip=0.5, muon=True)}
+        self.networks = nn.ModuleDict({"G": generator})
+        place(self.networks, device)
+        self.optimisers = {"G": Optimiser(generator, 0.005, clip=0.5, muon=True)}
         self.pairs = SimulatedPairs(seed, simulated.MODALITY_SHARES)
 
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:

@@ -29,6 +29,14 @@ class Pool(Generic[T]):
         return self.items[number]
 
 
+def random_box(shape: Sequence[int], size: Sequence[int], rng: np.random.Generator) -> tuple[slice, ...]:
+    """A box of `size` within `shape`, or all of an axis that is shorter."""
+    starts = [int(rng.integers(max(side - length, 0) + 1)) for side, length in zip(shape, size, strict=True)]
+    return tuple(
+        slice(start, min(start + n, side)) for start, n, side in zip(starts, size, shape, strict=True)
+    )
+
+
 def cut(
     volumes: Sequence[np.ndarray],
     shape: Sequence[int],
@@ -37,10 +45,7 @@ def cut(
 ) -> list[np.ndarray]:
     """The same random patch of each volume, turned about the depth axis, and mirrored out if it is too small."""
     for _ in range(8):
-        corner = [
-            rng.integers(max(side - size, 0) + 1) for side, size in zip(volumes[0].shape, shape, strict=True)
-        ]
-        box = tuple(slice(start, start + size) for start, size in zip(corner, shape, strict=True))
+        box = random_box(volumes[0].shape, shape, rng)
         if vessels is None or vessels[box].any() or rng.random() > VESSEL_BIAS:
             break
     turns, flip = int(rng.integers(4)), int(rng.choice([1, -1]))

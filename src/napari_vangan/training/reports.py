@@ -28,3 +28,10 @@ class Comparison:
     before: np.ndarray
     after: np.ndarray
     note: str  # a sentence on what was kept, and why
+
+
+def remarks(detail: object) -> list[str]:
+    """What a user with no window should be told of a progress detail."""
+    if isinstance(detail, FolderCheck):
+        return [f"Skipped {path.name}: {reason}" for path, reason in detail.skipped.items()]
+    return [detail.note] if isinstance(detail, Comparison) else []

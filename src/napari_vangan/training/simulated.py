@@ -9,17 +9,20 @@ from napari_vangan.inference.normalise import LIMIT, estimate_levels
 from napari_vangan.synth.fields import grain, log_uniform
 
 SHAPE = (96, 120, 120)
-MODALITY_SHARES = {"rsom": 0.6, "pact": 0.22, "microscopy": 0.18}
+MODALITY_SHARES = {"rsom": 0.66, "pact": 0.22, "microscopy": 0.12}
 
 
-def random_vessels(modality: str, depth: int, rng: np.random.Generator) -> synth.Vessels:
+def random_vessels(
+    modality: str, depth: int, rng: np.random.Generator, diameter: tuple[float, float] | None = None
+) -> synth.Vessels:
     kind = str(rng.choice(synth.KINDS, p=[0.7, 0.14, 0.08, 0.08]))
     wide = rng.random() < (0.08 if modality == "rsom" else 0.25)
-    widest = rng.uniform(30, 80) if wide else rng.uniform(5, 30)
+    widest = rng.uniform(30, 80) if wide else rng.uniform(3, 30)
     thinnest = min(log_uniform(rng, 2, 6), widest)
     if kind == "capillaries":
         thinnest = log_uniform(rng, 2.5, 9)
         widest = 2 * thinnest
+    thinnest, widest = diameter or (thinnest, widest)
     crowding = 2.5 if modality == "microscopy" else 1
     return synth.Vessels(
         kind=kind,
@@ -42,12 +45,17 @@ def random_pair(modality: str, rng: np.random.Generator) -> tuple[np.ndarray, np
     # Keep the deepest vessels within reach of the noise: labels with no signal would teach guessing.
     floor = max(scanner.noise, scanner.speckle / 2) * 1.2
     scanner = replace(scanner, decay=max(scanner.decay, (shape[0] - vessels.top) / -np.log(floor)))
+    if scanner.low_cut > 0.04 and not np.isfinite(scanner.penetration):  # wider ones would show only walls
+        widest = min(vessels.diameter[1], rng.uniform(0.6, 1.6) / scanner.low_cut)
+        narrowed = random_vessels(modality, shape[0], rng, (min(vessels.diameter[0], widest), widest))
+        vessels = replace(narrowed, top=vessels.top, fraction=narrowed.fraction / 2)
     chance = rng.random()
-    if chance < 0.035:
+    if chance < (0.04 if modality == "rsom" else 0.1):
         return normalised(vessel_free(shape, rng)), np.zeros(shape, bool)
-    if chance < 0.06:
+    chance = rng.random()
+    if chance < 0.025:
         vessels = replace(vessels, fraction=0)
-    elif chance < 0.12:
+    elif chance < 0.07:
         vessels = replace(vessels, fraction=1e-4)  # a single vessel
     cut = vessels.top > 0 and rng.random() < 0.25
     network = synth.grow(shape, replace(vessels, top=0) if cut else vessels, rng)
@@ -68,10 +76,10 @@ def random_pair(modality: str, rng: np.random.Generator) -> tuple[np.ndarray, np
 
 def vessel_free(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
     """Noise of any grain, with or without haze."""
-    field = grain(shape, log_uniform(rng, 0.4, 12) * rng.lognormal(0, rng.choice([0, 0.35]), 3), rng)
+    field = grain(shape, rng.uniform(0.5, 3.8) ** 2 * rng.lognormal(0, rng.choice([0, 0.35]), 3), rng)
     field = (field, np.abs(field), np.maximum(field, 0), np.exp(field / 2))[rng.integers(4)]
-    if rng.random() < 0.5:
-        field += log_uniform(rng, 0.02, 1) * grain(shape, 0, rng)
+    if rng.random() < 0.4:
+        field += log_uniform(rng, 0.02, 3) * grain(shape, 0, rng)
     if rng.random() < 0.4:
         field += log_uniform(rng, 0.3, 4) * grain(shape, rng.uniform(6, 30), rng)
     if rng.random() < 0.3:

@@ -1,0 +1,53 @@
+"""PatchGAN discriminators, which score overlapping patches as real or made."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from napari_vangan.models.fast import fold
+from napari_vangan.models.paper import instance_norm
+
+
+class PatchGAN(nn.Module):
+    """Each convolution's input gets Gaussian noise, and all but the first and last are followed by dropout."""
+
+    def __init__(self, convs: list[nn.Conv3d], normalised: bool) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList()
+        for level, conv in enumerate(convs):
+            nn.init.kaiming_normal_(conv.weight, 0.2)
+            norm = instance_norm(conv.out_channels) if normalised else nn.Identity()
+            dropout = nn.Dropout3d(0.2) if level else nn.Identity()
+            self.layers.append(nn.Sequential(conv, norm, nn.LeakyReLU(0.2), dropout))
+        self.layers.append(nn.Conv3d(convs[-1].out_channels, 1, 3, padding=1))
+
+    def forward(self, x: Tensor, noise: float) -> Tensor:
+        """`noise` is a standard deviation."""
+        for layer in self.layers:
+            if noise:  # drawn channels last, since filling a strided tensor is slow
+                x = x.add(
+                    torch.randn(x.movedim(1, -1).shape, device=x.device).to(x.dtype).movedim(-1, 1),
+                    alpha=noise,
+                )
+            x = layer(x)
+        return x
+
+
+class PaperCritic(PatchGAN):
+    def __init__(self) -> None:
+        steps = zip(pairwise((1, 64, 128, 256, 512)), (2, 2, 2, 1), strict=True)
+        super().__init__([nn.Conv3d(a, b, 4, stride, padding=1) for (a, b), stride in steps], normalised=True)
+
+
+class FastCritic(PatchGAN):
+    """Folds 2×2×2 blocks into channels first, as the fast generator does."""
+
+    def __init__(self) -> None:
+        steps = zip(pairwise((8, 32, 64, 64)), (2, 2, 1), strict=True)
+        super().__init__(
+            [nn.Conv3d(a, b, 3, stride, padding=1) for (a, b), stride in steps], normalised=False
+        )
+
+    def forward(self, x: Tensor, noise: float) -> Tensor:
+        return super().forward(fold(x), noise)

@@ -1,0 +1,152 @@
+"""VAN-GAN (Sweeney et al. 2024): learning to segment from scans and masks that are not pairs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_vangan.inference import devices
+from napari_vangan.inference.normalise import LIMIT
+from napari_vangan.models import storage
+from napari_vangan.models.presets import NETWORKS
+from napari_vangan.training import loop, losses
+from napari_vangan.training.objective import Objective
+from napari_vangan.training.optimisers import Optimiser
+from napari_vangan.training.pairs import SimulatedPairs, paired_loss
+from napari_vangan.training.reports import Step
+
+PICTURE_STEPS = 10
+Draw = Callable[[int, np.random.Generator], tuple[Tensor, Tensor, Tensor]]  # scans, their modalities, masks
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How one kind of run uses the objective."""
+
+    rates: tuple[float, float, float]  # of G, F and the discriminators
+    renderer_first: float = 0  # the share of the run in which G rests while F and the discriminators learn
+    unpaired: float = 1  # the weight of G's unpaired terms
+    paired: float = 0  # and of simulated pairs
+    realism: float = 1  # the weight of F's adversarial term
+
+
+PAPER = Schedule((2e-4, 2e-4, 2e-4))
+
+
+class VanGan(loop.Recipe):
+    stage = "Training"
+
+    def __init__(
+        self,
+        preset: str,
+        draw: Draw,
+        objective: Objective,
+        schedule: Schedule,
+        device: torch.device,
+        seed: int,
+        *,
+        start: Path | None = None,
+        pairs: SimulatedPairs | None = None,
+        sources: Any = None,
+    ) -> None:
+        """`start` is a model to begin from. `sources` identifies the data, so that no other run resumes this."""
+        torch.manual_seed(seed)
+        self.fast, self.draw, self.pairs = preset == "fast", draw, pairs
+        self.objective, self.schedule, self.device = objective, schedule, device
+        self.config = {
+            "method": "vangan",
+            "preset": preset,
+            "objective": asdict(objective),
+            "sources": sources,
+        }
+        self.networks = nn.ModuleDict({name: make() for name, make in NETWORKS[preset].items()})
+        if start is not None:
+            tensors = storage.load(start)[1]
+            for name, network in self.networks.items():
+                if name == "G" or storage.under(name, tensors):
+                    storage.fill(network, name, tensors, start)
+        devices.place(self.networks, device)
+        self.optimisers = {
+            name: Optimiser(network, 1, betas=(0.5, 0.9), muon=self.fast and name in "GF")
+            for name, network in self.networks.items()
+        }
+
+    # The fast preset's scans have no fixed range, so F, Dx and the cycle work on a compressed one.
+
+    def squash(self, scan: Tensor) -> Tensor:
+        return scan.sign() * (scan.abs() * 10).log1p() / math.log(11) if self.fast else scan
+
+    def unsquash(self, picture: Tensor) -> Tensor:
+        if not self.fast:
+            return picture
+        return (picture.sign() * (picture.abs() * math.log(11)).expm1() / 10).clamp(-LIMIT, LIMIT)
+
+    def call(self, name: str, inputs: Tensor, setting: Tensor | float) -> Tensor:
+        with devices.mixed_precision(self.device):
+            return self.networks[name](inputs.to(devices.fast_type(self.device)), setting).float()
+
+    def render(self, masks: Tensor, modalities: Tensor) -> Tensor:
+        if self.fast:
+            return self.call("F", masks, modalities)
+        return torch.tanh(self.call("F", 2 * masks - 1, modalities) / 2)
+
+    def topology(self, found: Tensor, masks: Tensor) -> Tensor:
+        alpha, dice = self.objective.alpha, losses.soft_dice(found, masks)
+        if self.fast:  # at half size, a sixteenth of the work reaches as wide a vessel
+            centre = losses.soft_cldice(functional.avg_pool3d(found, 2), functional.avg_pool3d(masks, 2), 5)
+        else:
+            centre = losses.soft_cldice(found, masks)
+        return (1 - alpha) * (1 - dice) + alpha * (1 - centre)
+
+    def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
+        objective, schedule = self.objective, self.schedule
+        scans, modalities, masks = self.draw(index, rng)
+        real = self.squash(scans)
+        noise = objective.noise_level(done)
+        segmenting = done >= schedule.renderer_first
+        with torch.set_grad_enabled(segmenting):
+            found = self.call("G", scans, modalities).sigmoid()
+        rendered = self.render(masks, modalities)
+
+        # Each generator learns from the cycle that it ends: x → G → F for F, and y → F → G for G.
+        again = self.render(found.detach(), modalities)
+        cycle = objective.cycle * functional.l1_loss(again, real)
+        if objective.reconstruction:
+            cycle = cycle + objective.structure * (1 - losses.ssim(again, real, 0.02**2, 0.06**2))
+        totals = {"F": cycle + schedule.realism * losses.least_squares(self.call("Dx", rendered, noise), 1)}
+        if segmenting:
+            logits = self.call("G", self.unsquash(rendered.detach()), modalities)
+            cycle = objective.cycle * functional.binary_cross_entropy_with_logits(logits, masks)
+            if objective.topology:
+                cycle = cycle + objective.structure * self.topology(logits.sigmoid(), masks)
+            totals["G"] = schedule.unpaired * (
+                cycle + losses.least_squares(self.call("Dy", 2 * found - 1, noise), 1)
+            )
+            if self.pairs is not None:
+                inputs, truth, kinds = self.pairs.draw(index, (2, 64, 64), rng, self.device)
+                totals["G"] = totals["G"] + schedule.paired * paired_loss(
+                    self.call("G", inputs, kinds), truth
+                )
+        for name, true, made in (("Dx", real, rendered), ("Dy", 2 * masks - 1, 2 * found - 1)):
+            on_true, on_made = self.call(name, torch.cat([true, made.detach()]), noise).chunk(2)
+            totals[name] = (losses.least_squares(on_true, 1) + losses.least_squares(on_made, 0)) / 2
+
+        pace = loop.pace(done, index, warm_up=10 * self.fast)
+        rates = dict(zip(self.networks, (*schedule.rates, schedule.rates[-1]), strict=True))
+        for name, total in totals.items():  # generators first, while their discriminators are unchanged
+            self.optimisers[name].step(total, pace * rates[name])
+        pictures = {"scan": real, "mask": found, "re-rendered": again} if index % PICTURE_STEPS == 0 else {}
+        return Step(
+            index,
+            {name: total.item() for name, total in totals.items()},
+            {
+                name: volume.detach()[0, 0].amax(0).clamp(0, 1).cpu().numpy()
+                for name, volume in pictures.items()
+            },
+        )

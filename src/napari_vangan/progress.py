@@ -18,23 +18,36 @@ class Progress:
 Work: TypeAlias = Generator[Progress, None, T]
 
 
-def share(work: Work[T], start: float, stop: float) -> Work[T]:
-    """Run `work` as the part of a larger job between two fractions."""
+def _relayed(work: Work[T], change: Callable[[Progress], Progress]) -> Work[T]:
     with closing(work):
         while True:
             try:
                 step = next(work)
             except StopIteration as done:
                 return done.value
-            yield replace(step, fraction=start + step.fraction * (stop - start))
+            yield change(step)
+
+
+def share(work: Work[T], start: float, stop: float) -> Work[T]:
+    """Run `work` as the part of a larger job between two fractions."""
+    return _relayed(work, lambda step: replace(step, fraction=start + step.fraction * (stop - start)))
+
+
+def watched(work: Work[T], report: Callable[[Progress], object]) -> Work[T]:
+    """`work`, with each step also shown to `report`."""
+
+    def shown(step: Progress) -> Progress:
+        report(step)
+        return step
+
+    return _relayed(work, shown)
 
 
 def finish(work: Work[T], report: Callable[[Progress], object] = lambda _: None) -> T:
     """Run `work` to its end and return its result."""
-    with closing(work):
+    steps = watched(work, report)
+    try:
         while True:
-            try:
-                step = next(work)
-            except StopIteration as done:
-                return done.value
-            report(step)
+            next(steps)
+    except StopIteration as done:
+        return done.value

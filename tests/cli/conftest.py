@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -28,7 +28,9 @@ def vangan(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(scope="session")
 def sample():
-    return synth.sample("rsom", (24, 48, 48), diameter=(4, 8), fraction=0.05)
+    """Lifted off zero, so that all of its box is tissue beyond doubt."""
+    made = synth.sample("rsom", (24, 48, 48), diameter=(4, 8), fraction=0.05)
+    return replace(made, scan=made.scan + 0.01 * made.scan.max())
 
 
 @pytest.fixture

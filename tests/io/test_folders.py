@@ -22,6 +22,7 @@ def slices(folder, name=lambda index: f"mouse3_z{index + 1}.tif"):
         lambda index: f"Slice {index}.TIF" if index % 2 else f"slice {index}.tiff",
         lambda index: f"{index * 5:04}.png",
         lambda index: f"depth_{index / 3:.2f}mm.tif",
+        lambda index: f"scan1.{index + 1}.tif",
         lambda index: f"t{900 + index**2}_z{index}.tif",
     ],
 )
@@ -69,14 +70,17 @@ def test_channels_are_never_interleaved(tmp_path, name):
 
 def test_one_ome_tiff_in_many_files(tmp_path):
     planes = "".join(
-        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1"><UUID FileName="z{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="z{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
         for z in range(3)
     )
     for z in range(3):
         xml = (
-            f'<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{z}">'
-            '<Image ID="Image:0"><Pixels DimensionOrder="XYZCT" Type="uint8" SizeX="7" SizeY="6" SizeZ="3" SizeC="1" '
-            f'SizeT="1" PhysicalSizeX="1" PhysicalSizeY="1" PhysicalSizeZ="5">{planes}</Pixels></Image></OME>'
+            '<?xml version="1.0"?>'
+            f'<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{z}">'
+            '<Image ID="Image:0"><Pixels DimensionOrder="XYZCT" Type="uint8" SizeX="7" SizeY="6" SizeZ="3" '
+            'SizeC="1" SizeT="1" PhysicalSizeX="1" PhysicalSizeY="1" PhysicalSizeZ="5">'
+            f"{planes}</Pixels></Image></OME>"
         )
         tifffile.imwrite(tmp_path / f"z{z}.ome.tif", STACK[z], description=xml, metadata=None)
     scan = read(tmp_path)

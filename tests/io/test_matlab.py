@@ -113,3 +113,17 @@ def test_a_claim_over_the_limit(tmp_path):
         file.create_dataset("R", (5000,) * 3, "f4", chunks=(64,) * 3)
     with pytest.raises(InputError, match="limit of 4 GiB"):
         read(tmp_path / "a.mat")
+
+
+def test_an_unknown_number_type(tmp_path):
+    v5(tmp_path / "a.mat", R=LOW)
+    tag = np.array([7, LOW.nbytes], "<u4").tobytes()
+    (tmp_path / "a.mat").write_bytes((tmp_path / "a.mat").read_bytes().replace(tag, b"\x63" + tag[1:]))
+    with pytest.raises(InputError, match="'R' does not hold"):
+        read(tmp_path / "a.mat")
+
+
+def test_other_kinds_of_variable_are_passed_over(tmp_path):
+    others = {"note": "text", "cells": np.array([1, "a"], object), "empty": [], "flag": True, "z": 1j}
+    v7(tmp_path / "a.mat", **others, a_volume_with_a_long_name=LOW > 0)
+    np.testing.assert_array_equal(read(tmp_path / "a.mat").data, LOW > 0)

@@ -62,10 +62,11 @@ def test_a_plain_array_is_uncalibrated(tmp_path):
     assert (scan.axes, scan.voxel_size) == ("ZYX", None)
 
 
-def test_a_chunk_cut_short_is_an_input_error_when_reached(tmp_path):
-    path = write(tmp_path / "a.zarr", STACK)
+@pytest.mark.parametrize("array", [STACK, np.random.default_rng(0).integers(0, 256, (5, 20, 7), np.uint8)])
+def test_a_chunk_cut_short_is_an_input_error_when_reached(tmp_path, array):
+    path = write(tmp_path / "a.zarr", array)
     chunk = path / "0/0/0/0"
-    chunk.write_bytes(chunk.read_bytes()[:-500])
+    chunk.write_bytes(chunk.read_bytes()[:-5])
     with pytest.raises(InputError, match=r"a\.zarr"):
         np.asarray(read(path).data)
 

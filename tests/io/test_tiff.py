@@ -51,6 +51,11 @@ WRITERS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def small_files_can_be_lazy(monkeypatch):
+    monkeypatch.setattr("napari_vangan.io.tiff.SMALL_BYTES", 0)
+
+
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "Souris é 1.2.TIF"

@@ -72,7 +72,9 @@ def test_other_settings_or_weights_redo_a_scan(folder, out, tmp_path):
     model = shutil.copy(catalog.resolve(None, 3), tmp_path / "mine.safetensors")
 
     def reused(voxel_size=None, **settings):
-        return study(folder, out, sheet=None, settings=Settings(**settings), voxel_size=voxel_size).reused
+        result = study(folder, out, sheet=None, settings=Settings(**settings), voxel_size=voxel_size)
+        assert not result.failures
+        return result.reused
 
     assert [reused(), reused(model=str(model))] == [0, 1]
     with safe_open(model, "numpy") as file:
@@ -139,7 +141,8 @@ def test_names_stay_text_and_the_page_stands_alone(folder, out):
     assert group not in page
     assert all(link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)', page))
     assert page.count("data:image/jpeg") == 4
-    assert page.count("<circle") == 3 * page.count("<svg") > 0
+    subjects = pd.read_csv(out / "subjects.csv").drop(columns=["group", "subject", "scans"])
+    assert page.count("<circle") == subjects.count().sum() > 60
     assert summary(out).loc["a", "subject"] == "'=1+1"
     assert not any(b"Jane" in path.read_bytes() for path in out.iterdir())
 

@@ -9,7 +9,7 @@ from napari_vangan.io.checks import NotAScanError, reading
 from napari_vangan.io.names import format_of, is_hidden, scan_name
 
 _OUTPUTS = ("_probability", "_skeleton", "_figure", "_projection")
-_COMPANIONS = ("_truth", "_label", "_labels", "_roi", "_region")  # only beside a scan of that name
+_COMPANIONS = ("_truth", "_label", "_labels", "_gt", "_roi", "_region")  # only beside a scan of that name
 
 
 def find_scans(folder: str | os.PathLike[str], *, masks: bool = False) -> tuple[list[Path], dict[Path, str]]:

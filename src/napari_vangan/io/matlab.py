@@ -1,31 +1,16 @@
 """RSOM reconstructions in MATLAB files, v5 and v7.3. Arrays keep the axis order that MATLAB shows."""
 
-import struct
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from napari_vangan.errors import InputError
 from napari_vangan.io.axes import Stored
-from napari_vangan.io.checks import NotAScanError, check_claim, check_present, damaged, reading, size_text
+from napari_vangan.io.checks import NotAScanError, check_claim, check_present, reading, size_text
+from napari_vangan.io.mat5 import Variable, numeric_variables
 from napari_vangan.io.names import format_of, split_band, stem
 from napari_vangan.io.scan import BANDS
-
-_HEADER = 128
-_NUMBERS = {
-    "double": "f8",
-    "single": "f4",
-    "logical": "u1",
-    **{name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")},
-}
-
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-    shape: tuple[int, ...]
-    dtype: str
 
 
 def load(path: Path, lazy: bool) -> Stored:
@@ -34,15 +19,15 @@ def load(path: Path, lazy: bool) -> Stored:
     for file in files:
         with reading(file):
             check_present(file)
-            for variable in image_variables(file):
-                check_claim(file, (len(files), *variable.shape), variable.dtype)
-                arrays.append(_array(file, variable))
+            variables = image_variables(file)
+            for variable in variables:
+                check_claim(file, (len(files) * len(variables), *variable.shape), variable.dtype)
+                arrays.append(variable.read())
     if len(arrays) == 1:
         return Stored(arrays[0], "Q" * arrays[0].ndim, files)
     if len(arrays) > 2 or arrays[0].shape != arrays[1].shape:
         sizes = " and ".join(size_text(array.shape) for array in arrays)
         raise InputError(f"The bands of {path.name} do not match ({sizes}): use two from one reconstruction.")
-    check_claim(path, (2, *arrays[0].shape), np.result_type(*arrays))
     bands = np.stack(arrays, out=np.empty((2, *arrays[0].shape), np.result_type(*arrays)))
     return Stored(bands, "C" + "Q" * arrays[0].ndim, files, channel_names=BANDS)
 
@@ -99,12 +84,7 @@ def _is_hdf5(path: Path) -> bool:
 def _variables(path: Path) -> list[Variable]:
     """The numeric arrays at the top of the file."""
     if not _is_hdf5(path):
-        from scipy.io import whosmat
-
-        _check_v5(path)
-        return [
-            Variable(name, shape, _NUMBERS[kind]) for name, shape, kind in whosmat(path) if kind in _NUMBERS
-        ]
+        return list(numeric_variables(path))
 
     import h5py
 
@@ -113,34 +93,19 @@ def _variables(path: Path) -> list[Variable]:
             (name, file[name]) for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)
         ]
         return [
-            Variable(name, item.shape[::-1], "c16" if item.dtype.names else item.dtype.str)
+            Variable(
+                name,
+                item.shape[::-1],
+                "c16" if item.dtype.names else item.dtype.str,
+                partial(_hdf5_array, path, name),
+            )
             for name, item in items
             if isinstance(item, h5py.Dataset) and item.shape and item.dtype.kind in "buifcV"
         ]
 
 
-def _check_v5(path: Path) -> None:
-    """Each variable states its length, and they must end where the file does."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        order = {b"IM": "<", b"MI": ">"}.get(file.read(_HEADER)[_HEADER - 2 :])
-        if not order:
-            raise damaged(path, "it does not start as a MATLAB v5 or v7.3 file does")
-        while len(tag := file.read(8)) == 8:
-            file.seek(struct.unpack(order + "II", tag)[1], 1)
-        if tag or file.tell() != size or size == _HEADER:
-            raise damaged(path, "it ends before its variables do")
+def _hdf5_array(path: Path, name: str) -> np.ndarray:
+    import h5py
 
-
-def _array(path: Path, variable: Variable) -> np.ndarray:
-    if _is_hdf5(path):
-        import h5py
-
-        with h5py.File(path, "r", locking=False) as file:
-            array = file[variable.name][()].T  # HDF5 lists MATLAB's axes backwards
-    else:
-        from scipy.io import loadmat
-
-        array = loadmat(path, variable_names=[variable.name])[variable.name]
-    check_claim(path, array.shape, array.dtype)
-    return array
+    with h5py.File(path, "r", locking=False) as file:
+        return file[name][()].T  # HDF5 lists MATLAB's axes backwards

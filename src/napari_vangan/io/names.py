@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 FORMATS = {
-    "tiff": (".ome.tif", ".ome.tiff", ".ome.btf", ".tif", ".tiff", ".btf", ".tf8", ".lsm"),
+    "tiff": (".ome.tif", ".ome.tiff", ".ome.btf", ".tif", ".tiff", ".btf", ".tf8"),
     "matlab": (".mat",),
     "nifti": (".nii.gz", ".nii"),
     "omezarr": (".ome.zarr", ".zarr"),

@@ -30,7 +30,8 @@ def load(path: Path, lazy: bool) -> Stored:
         data = np.empty(shape[::-1], dtype)
         if file.readinto(memoryview(data.reshape(-1).view(np.uint8))) < claimed:
             raise damaged(path, "it has fewer voxels than its header says")
-        file.read(1)  # gzip checks its sum only at the end
+        while is_packed and file.read(2**20):  # gzip checks its sum only at the end
+            pass
     axes = "XYZTCQQ"[: len(shape)][::-1]
     if colours:
         data, axes = structured_to_unstructured(data)[..., :3], axes + "S"

@@ -20,9 +20,11 @@ _BY_TYPE = {"time": "T", "channel": "C"}
 def load(path: Path, lazy: bool) -> Stored:
     import zarr
 
+    from napari_vangan.io.zarr_store import checked
+
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array):
-        return Stored(lazily(node, path), "Q" * node.ndim, (path,))
+        return Stored(lazily(checked(node), path), "Q" * node.ndim, (path,))
     if "bioformats2raw.layout" in _notes(node) and "1" not in node:
         node = node["0"]
     notes = _notes(node)
@@ -30,7 +32,7 @@ def load(path: Path, lazy: bool) -> Stored:
         raise InputError(f"{path.name} is not a single OME-Zarr image: save one image as a .zarr of its own.")
     pyramid = notes["multiscales"][0]
     finest = pyramid["datasets"][0]
-    data = lazily(node[finest["path"]], path)
+    data = lazily(checked(node[finest["path"]]), path)
     axes = [{"name": a} if isinstance(a, str) else a for a in pyramid.get("axes", "tczyx"[-data.ndim :])]
     letters = [_BY_TYPE.get(axis.get("type", ""), axis["name"].upper()) for axis in axes]
     scales = [1.0] * data.ndim

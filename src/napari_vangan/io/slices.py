@@ -14,6 +14,7 @@ from napari_vangan.io.axes import Stored, tidied
 from napari_vangan.io.checks import NotAScanError, check_claim, reading, size_text
 from napari_vangan.io.names import format_of, is_hidden, stem
 
+_DIGITS = re.compile(r"\d+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -67,9 +68,12 @@ def slice_files(folder: Path) -> list[Path]:
             "put each in a folder of its own."
         )
     (files,) = series
-    columns = zip(*(map(Decimal, _NUMBER.findall(stem(file))) for file in files), strict=True)
-    changing = [column for column in columns if len(set(column)) > 1]
-    counters = [column for column in changing if len(set(column)) == len(files)]
+    counters = [
+        column
+        for number in (_NUMBER, _DIGITS)  # "1.10" may be a depth, or the tenth slice of scan 1
+        for column in zip(*(map(Decimal, number.findall(stem(file))) for file in files), strict=False)
+        if len(set(column)) == len(files)
+    ]
     if not counters:
         raise InputError(
             f"The files in {folder.name} are not numbered once each (such as {files[0].name} and "

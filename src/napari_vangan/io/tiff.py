@@ -15,6 +15,7 @@ from napari_vangan.io.lazy import lazily
 from napari_vangan.io.tiff_checks import check_chain, check_page_count, check_series
 from napari_vangan.io.units import microns, unless_print_size
 
+SMALL_BYTES = 2**26  # a compressed file this small is decoded sooner than Dask is imported
 _MAX_CHANNELS = 8  # more than a Fiji composite can show
 _TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
 
@@ -91,7 +92,7 @@ def _pixels(path: Path, series: Any, lazy: bool) -> Any:
     if lazy and series.dataoffset is not None:
         dtype = series.dtype.newbyteorder(series.parent.byteorder)
         return np.memmap(series.parent.filehandle.path, dtype, "r", series.dataoffset, series.shape)
-    if lazy and len({page.keyframe.hash for page in series.pages}) == 1:
+    if lazy and series.nbytes > SMALL_BYTES and len({page.keyframe.hash for page in series.pages}) == 1:
         import zarr
 
         return lazily(zarr.open_array(series.aszarr(level=0), mode="r"), path)

@@ -83,7 +83,7 @@ def measuring(
     yield Progress("Measuring vessels", 0.2)
     distances = tissue_distances(grid) * grid.unit
 
-    voxels, graph = yield from share(skeletonizing(grid, parts, cleanup), 0.3, 0.75)
+    voxels, graph = yield from share(skeletonizing(grid, cleanup), 0.3, 0.75)
     filled = topology.components(grid)
     # An island in a cavity is part of the vessel around it.
     sizes = np.bincount(filled.at(parts.starts), parts.stops - parts.starts) if cleanup else parts.sizes
@@ -112,9 +112,8 @@ def skeletonize(mask: Any, voxel_size: Sequence[float] | float | None = None) ->
     """The skeleton that `measure` gives. Only the voxels' shape matters: with no size they are cubes."""
     mask = _checked_mask(mask)
     grid = Grid.of(mask, _checked_spacing(1 if voxel_size is None else voxel_size, mask.ndim))
-    parts = topology.components(grid)
-    topology.fill_cavities(grid, parts)
-    return grid.user_mask(finish(skeletonizing(grid, parts, cleanup=True))[0])
+    topology.fill_cavities(grid, topology.components(grid))
+    return grid.user_mask(finish(skeletonizing(grid, cleanup=True))[0])
 
 
 def check_size(shape: Sequence[int]) -> None:

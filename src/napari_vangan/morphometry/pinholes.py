@@ -9,8 +9,8 @@ from napari_vangan.morphometry.thinning import is_one_piece, is_simple
 DEPTH = 3  # voxels that a slit is filled from its rim, so a long gap between two vessels stays open
 
 
-def plug(grid: Grid) -> bool:
-    """Fill holes that are up to two voxels wide and have walls at least two thick. Whether there were any.
+def plug(grid: Grid) -> np.ndarray:
+    """Fill holes that are up to two voxels wide and have walls at least two thick. Return the new voxels.
 
     A voxel is only added to vessel that is already joined around it, so no new connection is made.
     """
@@ -30,8 +30,9 @@ def plug(grid: Grid) -> bool:
         others = np.searchsorted(gaps, gaps + offset)
         pairs.append(np.column_stack([np.arange(len(gaps)), others])[gaps[others] == gaps + offset])
     groups = linked(np.concatenate(pairs), len(gaps))
-    grid.flat[gaps[~np.isin(groups, groups[closing])]] = TISSUE
-    return bool(closing.any())
+    needed = np.isin(groups, groups[closing])
+    grid.flat[gaps[~needed]] = TISSUE
+    return gaps[needed]
 
 
 def _gaps(flat: np.ndarray, voxels: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -10,20 +10,21 @@ from napari_vangan.morphometry.graph import Graph, trace
 from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.sections import sections
 from napari_vangan.morphometry.thinning import Thinner
-from napari_vangan.morphometry.topology import Components, components, fill_cavities
+from napari_vangan.morphometry.topology import components, fill_cavities
 from napari_vangan.progress import Progress, Work, share
 
 
-def skeletonizing(grid: Grid, given: Components, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
-    """The skeleton's flat indices, and its graph. `given` is the mask before its cavities were filled."""
-    if cleanup and pinholes.plug(grid):
+def skeletonizing(grid: Grid, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
+    """The skeleton's flat indices, and its graph. Cavities must have been filled."""
+    plugs = pinholes.plug(grid) if cleanup else np.empty(0, np.int64)
+    if len(plugs):
         fill_cavities(grid, components(grid))
     yield Progress("Finding centrelines", 0.1)
     voxels = grid.vessel_voxels()
     radii = wall_distances(grid, voxels)
     thinner = Thinner(grid)
-    # Filled voxels go a little early, so that the skeleton steps around a small hole and stays in the mask.
-    depths = np.where(given.holds(voxels), radii, np.maximum(radii - 2 * grid.coarsest, 0))
+    depths = radii.copy()
+    depths[np.searchsorted(voxels, plugs)] = 0  # they go first, so that the skeleton stays in the mask
     yield from share(thinner.thinning(voxels, depths), 0.3, 0.8)
     del depths
     while True:

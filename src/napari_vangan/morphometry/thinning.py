@@ -3,6 +3,7 @@
 Voxels are peeled in order of their distance from the wall in space, which centres the result on any voxel shape.
 Within one layer they are peeled from one direction at a time, and only where another voxel lies behind.
 So a pass takes at most one voxel off any side, and cannot unzip a vessel of even width from its end.
+A voxel must be removable both before the pass and at its turn, or a crack would run along a flat vessel.
 """
 
 import numpy as np
@@ -89,6 +90,17 @@ def is_simple(around: int) -> bool:
 
 
 @kernel
+def _can_go(state: np.ndarray, voxel: int, offsets: np.ndarray, direction: int) -> bool:
+    around = 0
+    for bit in range(27):
+        around |= (state[voxel + offsets[bit]] != GONE) << bit
+    around &= ~(1 << CENTRE)
+    # The end of a curve stays, unless it is only a bump on a deeper layer.
+    is_end = around & (around - 1) == 0 and state[voxel - direction] != DEEPER
+    return not is_end and is_simple(around)
+
+
+@kernel
 def _peel(
     state: np.ndarray, queue: np.ndarray, count: int, offsets: np.ndarray, directions: np.ndarray
 ) -> None:
@@ -103,30 +115,26 @@ def _peel(
         found = waiting = 0
         for i in range(count):
             voxel = queue[i]
-            if state[voxel + direction] == GONE and state[voxel - direction] != GONE:
+            if state[voxel + direction] != GONE or state[voxel - direction] == GONE:
+                queue[waiting] = voxel
+                waiting += 1
+            elif _can_go(state, voxel, offsets, direction):
                 exposed[found] = voxel
                 found += 1
             else:
-                queue[waiting] = voxel
-                waiting += 1
+                state[voxel] = RESTING
         count = waiting
         idle += 1
         for voxel in exposed[:found]:
-            state[voxel] = GONE
-            around = resting = 0
-            for bit in range(27):
-                around |= (state[voxel + offsets[bit]] != GONE) << bit
-                resting |= (state[voxel + offsets[bit]] == RESTING) << bit
-            # The end of a curve stays, unless it is only a bump on a deeper layer.
-            is_end = around & (around - 1) == 0 and state[voxel - direction] != DEEPER
-            if is_end or not is_simple(around):
+            if not _can_go(state, voxel, offsets, direction):
                 state[voxel] = RESTING
                 continue
+            state[voxel] = GONE
             idle = 0
-            for bit in range(27 if resting else 0):
-                if resting >> bit & 1:
-                    state[voxel + offsets[bit]] = QUEUED
-                    queue[count] = voxel + offsets[bit]
+            for offset in offsets:
+                if state[voxel + offset] == RESTING:
+                    state[voxel + offset] = QUEUED
+                    queue[count] = voxel + offset
                     count += 1
     for i in range(count):
         state[queue[i]] = RESTING

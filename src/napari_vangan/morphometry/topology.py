@@ -17,14 +17,7 @@ class Components:
     sizes: np.ndarray  # voxels in each component
 
     def at(self, voxels: np.ndarray) -> np.ndarray:
-        return self.labels[self._runs_of(voxels)]
-
-    def holds(self, voxels: np.ndarray) -> np.ndarray:
-        runs = self._runs_of(voxels)
-        return (runs >= 0) & (voxels < self.stops[runs])
-
-    def _runs_of(self, voxels: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.starts, voxels, side="right") - 1
+        return self.labels[np.searchsorted(self.starts, voxels, side="right") - 1]
 
 
 def components(grid: Grid) -> Components:

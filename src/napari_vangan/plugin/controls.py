@@ -25,6 +25,8 @@ from superqt.utils import signals_blocked
 
 from napari_vangan.errors import InputError
 
+LABEL_CHARACTERS = 15
+
 
 def button(text: str, tip: str, act: Callable[[], object], *, main: bool = False) -> QPushButton:
     made = QPushButton(text)
@@ -34,8 +36,17 @@ def button(text: str, tip: str, act: Callable[[], object], *, main: bool = False
     return made
 
 
+def text_box(tip: str, placeholder: str) -> QLineEdit:
+    made = QLineEdit()
+    made.setObjectName("text")
+    made.setToolTip(tip)
+    made.setPlaceholderText(placeholder)
+    return made
+
+
 def row(*widgets: QWidget, stretch: Sequence[int] | None = None) -> QWidget:
     made = QWidget()
+    made.setToolTip(widgets[0].toolTip())
     layout = QHBoxLayout(made)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
@@ -66,14 +77,14 @@ class Section(QGroupBox):
     def __init__(self, title: str) -> None:
         super().__init__(title)
         self.form = QFormLayout(self)
-        self.form.setContentsMargins(0, 11, 0, 0)
+        self.form.setContentsMargins(0, 10 if title else 0, 0, 0)
         self.form.setSpacing(4)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
 
     def add(self, text: str, field: QWidget) -> QWidget:
         label = QLabel(text)
         label.setToolTip(field.toolTip())
-        label.setMinimumWidth(label.fontMetrics().averageCharWidth() * 13)
+        label.setMinimumWidth(label.fontMetrics().averageCharWidth() * LABEL_CHARACTERS)
         self.form.addRow(label, field)
         return field
 
@@ -178,9 +189,7 @@ class Number(QDoubleSpinBox):
         self.setSuffix(f" {unit}" if unit else "")
         self.setSpecialValueText(unset)
         self.setKeyboardTracking(False)
-        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.setStyleSheet("min-width: 30px; min-height: 20px; padding: 1px 2px;")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def textFromValue(self, value: float) -> str:
@@ -211,8 +220,7 @@ class PathField(QWidget):
         self.setToolTip(tip)
         self._files = files
         self._suggested = ""
-        self.edit = QLineEdit()
-        self.edit.setPlaceholderText(placeholder)
+        self.edit = text_box(tip, placeholder)
         self.edit.textChanged.connect(self.changed)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

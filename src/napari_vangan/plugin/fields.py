@@ -66,13 +66,13 @@ class VoxelSizeField(QWidget):
             box.setPrefix(f"{axis} ")
             box.valueChanged.connect(self.edited)
             self.boxes.append(box)
-            layout.addWidget(box, 3)
+            layout.addWidget(box, 1)
         self.presets = Choice("The voxel sizes of common scanners.", {"Presets": None, **PRESETS})
         if view := self.presets.view():
             view.setMinimumWidth(self.fontMetrics().averageCharWidth() * 44)
-        self.presets.setMinimumContentsLength(6)
+        self.presets.setFixedWidth(self.fontMetrics().horizontalAdvance("Presets") + 36)
         self.presets.currentIndexChanged.connect(self._take_preset)
-        layout.addWidget(self.presets, 4)
+        layout.addWidget(self.presets)
 
     def typed(self) -> VoxelSize:
         """What the boxes hold, with 0 for an empty one."""

@@ -15,7 +15,7 @@ from napari_vangan.plugin import placement, sources
 from napari_vangan.plugin.mask_layer import MaskLayer
 from napari_vangan.settings import Settings, VoxelSize
 
-MASK_COLOUR, TRUTH_COLOUR = "#ff4d4d", "#3ddc97"
+MASK_COLOUR, TRUTH_COLOUR = "#2f9bff", "#3ddc97"
 CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "blue", "red")
 NAMED_COLOURS = {"LF": "red", "HF": "green", "red": "red", "green": "green", "blue": "blue"}
 

@@ -20,8 +20,14 @@ STYLE = """
 QPushButton[main="true"]:enabled {{ background-color: {accent}; font-weight: bold; }}
 QPushButton[main="true"]:hover {{ background-color: {hover}; }}
 QGroupBox {{ font-weight: bold; border: none; border-top: 1px solid {rule}; border-radius: 0;
-             margin-top: 8px; padding: 0; }}
-QGroupBox::title {{ left: 0; padding: 0 6px 0 0; }}
+             margin-top: 13px; padding: 0; }}
+QGroupBox::title {{ left: 0; top: 5px; padding: 0 6px 0 0; }}
+QGroupBox[title=""] {{ border: none; margin-top: 0; }}
+Number, QLineEdit#text, Log {{ background-color: {well}; border: 1px solid {rule}; border-radius: 2px; }}
+Number {{ min-width: 24px; min-height: 18px; padding: 1px 2px; }}
+QLineEdit#text {{ min-height: 16px; }}
+Choice {{ padding: 3px 0 3px 6px; }}
+Choice::drop-down {{ width: 20px; }}
 QProgressBar::chunk {{ background-color: {accent}; }}
 Note[tone="hint"] {{ color: {hint}; }}
 Note[tone="warning"] {{ color: {warning}; }}
@@ -142,7 +148,12 @@ class Panel(QWidget):
 
     def _restyle(self) -> None:
         theme = get_theme(self.viewer.theme)
-        shades = {"accent": theme.current, "hover": theme.highlight, "rule": theme.primary}
+        shades = {
+            "accent": theme.current,
+            "hover": theme.highlight,
+            "rule": theme.primary,
+            "well": theme.console,
+        }
         self.setStyleSheet(STYLE.format(**{k: v.as_hex() for k, v in shades.items()}, **TONES[theme.type]))
 
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 from napari.viewer import Viewer
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
-from qtpy.QtWidgets import QLineEdit
 
-from napari_vangan.plugin.controls import Choice, Log, Note, Number, PathField, Section, folded, row
+from napari_vangan.plugin.controls import Choice, Log, Note, Number, PathField, Section, folded, row, text_box
 from napari_vangan.plugin.fields import (
     ModelChoice,
     VoxelSizeField,
@@ -67,9 +66,9 @@ class StudyWidget(Panel):
             "For files with several time points. The first is 0.", -1, 1e5, -1, unset="only one"
         )
         self.depth = Choice("The axis that runs into the tissue, for stacks stored on their side.", DEPTHS)
-        self.scheduler = QLineEdit()
-        self.scheduler.setPlaceholderText("This computer")
-        self.scheduler.setToolTip("A Dask scheduler's address, to spread the scans over a cluster.")
+        self.scheduler = text_box(
+            "A Dask scheduler's address, to spread the scans over a cluster.", "This computer"
+        )
         self.log = Log()
         self.run_button = self.action("Run study", "Segment, measure and compare.", self.run, main=True)
         self.report_button = self.action("Open report", "Show the report in your browser.", self.open_report)
@@ -90,7 +89,7 @@ class StudyWidget(Panel):
         self._settings.add("Voxel (µm)", self.size_field)
         self._settings.add("", Note("Leave it empty to use each file's own."))
         self._settings.add("Vessel above", self.threshold)
-        self._settings.add("Smallest", self.min_size)
+        self._settings.add("Min. size", self.min_size)
         self._more.add("Channel", self.channel)
         self._more.add("Time point", self.time)
         self._more.add("Depth", self.depth)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from napari_vangan import __version__
+from napari_vangan import __version__, io
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline import jobs, large, record, results, run
 from napari_vangan.pipeline.masks import make_mask
@@ -63,6 +63,12 @@ def _doing(task: Task) -> Work[Done]:
     files = scan.files(task.out, task.inputs)
     stem, earlier = files.locate()[0], files.complete_record()
     if earlier and _is_current(earlier, scan, settings, weights):
+        if (
+            earlier["input"] != scan.origin.describe()
+        ):  # it has moved, and must be known there if it is edited
+            io.write_text(
+                files.path(stem, record.PART), record.to_text(earlier | {"input": scan.origin.describe()})
+            )
         return Done(earlier, files.path(stem, "projection.jpg").read_bytes(), reused=True)
 
     scan = scan.loaded()

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Layer
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QFileDialog, QLineEdit
+from qtpy.QtWidgets import QFileDialog
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline.masks import make_mask
 from napari_vangan.pipeline.results import WHOLE_BOX, Result
 from napari_vangan.plugin import layers, placement
-from napari_vangan.plugin.controls import Section, row
+from napari_vangan.plugin.controls import Section, row, text_box
 from napari_vangan.plugin.mask_layer import MaskLayer
 from napari_vangan.plugin.panel import Panel
 from napari_vangan.plugin.segment import work
@@ -54,9 +54,9 @@ class MeasureStep(Section):
 
         self.region = RegionChoice(self._viewer, scan)
         self.region.changed.connect(self.outdate)
-        self.values = QLineEdit()
-        self.values.setPlaceholderText("all but 0")
-        self.values.setToolTip("Needed only if the mask holds several values: list those that mean vessel.")
+        self.values = text_box(
+            "If the mask holds several values, list those that mean vessel.", "such as 1, 2"
+        )
         self.values.editingFinished.connect(self.outdate)
         self.measure_button = panel.action("Measure", "Measure the mask as it is now.", self.measure)
         self.headline = Headline()
@@ -70,10 +70,10 @@ class MeasureStep(Section):
             self.export,
             main=True,
         )
-        self.add("Vessel values", self.values)
+        self.add("Values", self.values)
         self.add("Region", row(self.region, self.measure_button, stretch=(1, 0)))
         self.form.addRow(self.headline)
-        self.add("Colour by", row(self.network.colour, self.network.key, stretch=(2, 3)))
+        self.add("Colour by", row(self.network.colour, self.network.key, stretch=(4, 5)))
         self.form.addRow(row(self.network.junctions, self.network.largest))
         self.form.addRow(row(self.network.table_button, self.depth_button))
         panel.dismissed.connect(self._pause.stop)

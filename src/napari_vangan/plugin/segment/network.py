@@ -28,13 +28,18 @@ def shading(measured: Measured, by: str) -> tuple[np.ndarray, np.ndarray, tuple[
     measurements = measured.result.measurements
     if measurements is None or not len(measurements.segments):
         return np.zeros(len(measured.voxels), int), np.ones((1, 4)), ("", "")
-    colours = ensure_colormap("turbo").map(np.linspace(0.12, 0.95, SHADES))
+    colours = ensure_colormap("plasma").map(np.linspace(0.3, 1, SHADES))  # warm, to stand out from the mask
     if by == "depth":
         values = measured.voxels[:, 0] * measurements.voxel_size[0]
     else:
-        values = measurements.segments[by].to_numpy(float)[measured.owners]
+        column = measurements.segments[by].to_numpy(float)
+        values = np.append(column, np.fmin.reduce(column))[measured.owners]
     if by == "component":  # neighbours in number get distant hues
-        return (values.astype(int) * 25 + 10) % SHADES, colours, ("", "")
+        return (
+            values.astype(int) * 25 % SHADES,
+            ensure_colormap("hsv").map(np.arange(SHADES) / SHADES),
+            ("", ""),
+        )
     known = values[np.isfinite(values)]
     low, high = np.percentile(known, [1, 99]) if known.size else (0, 0)
     shares = np.nan_to_num((values - low) / max(high - low, 1e-9), nan=1).clip(
@@ -60,11 +65,12 @@ class NetworkView(QObject):
         self.table_button = panel.action(
             "Table and histograms", "List every segment. Click a row to see its vessel.", self.open_table
         )
-        self.table: SegmentsView | None = None
+        self.table = SegmentsView(panel)
+        self.table.picked.connect(self.highlight)
         self.colour.currentIndexChanged.connect(self._draw_skeleton)
         self.junctions.toggled.connect(self._draw_junctions)
         self.largest.toggled.connect(self._draw)
-        panel.dismissed.connect(self._close_table)
+        panel.dismissed.connect(self.table.hide)
 
     def display(self, measured: Measured | None) -> None:
         same = measured and self._measured and measured.voxels is self._measured.voxels
@@ -74,18 +80,22 @@ class NetworkView(QObject):
 
     def enable(self, current: bool) -> None:
         measured = current and self._measured is not None and self._measured.result.measurements is not None
-        for control in (self.colour, self.key, self.junctions, self.largest, self.table_button, self.table):
-            if control is not None:
-                control.setEnabled(measured)
+        for control in (
+            self.colour,
+            self.key,
+            self.junctions,
+            self.largest,
+            self.table_button,
+            self.table.table,
+        ):
+            control.setEnabled(measured)
 
     def open_table(self) -> None:
-        if self.table is None:
-            self.table = SegmentsView()
-            self.table.picked.connect(self.highlight)
-        if (dock := self.table.parentWidget()) is None:
-            dock = self._viewer.window.add_dock_widget(self.table, name="Vessel segments", area="bottom")
-        dock.show()
-        self._fill_table()
+        if not self.table.isVisible() and (window := self.table_button.window()):
+            corner = window.geometry().bottomLeft()
+            self.table.setGeometry(corner.x() + 8, corner.y() - 208, max(window.width() * 2 // 3, 700), 200)
+        self.table.show()
+        self.table.raise_()
 
     def highlight(self, segment: int) -> None:
         if self._measured is None or (measurements := self._measured.result.measurements) is None:
@@ -93,14 +103,9 @@ class NetworkView(QObject):
         path = measurements.paths[segment]
         width = measurements.segments[COLOURINGS["Diameter"]].iloc[segment] / measurements.voxel_size[-1]
         layer = layers.show_points(
-            self._viewer, self._scan.layer, "selected vessel", path, max(width, 2), "white"
+            self._viewer, self._scan.layer, "selected vessel", path, max(width, 2), layers.TRUTH_COLOUR
         )
         placement.look_at(self._viewer, layer, path[len(path) // 2])
-
-    def _close_table(self) -> None:
-        if self.table is not None and self.table.parentWidget() is not None:
-            self._viewer.window.remove_dock_widget(self.table)
-        self.table = None
 
     def _shown(self) -> np.ndarray:
         """Whether each segment is on show."""
@@ -123,7 +128,7 @@ class NetworkView(QObject):
         self.colour.offer({label: by for label, by in COLOURINGS.items() if not (flat and by == "depth")})
         shades, colours, ends = shading(measured, self.colour.value())
         shown = self._shown()
-        kept = shown[measured.owners] if shown.size else slice(None)
+        kept = np.append(shown, not self.largest.isChecked())[measured.owners]
         classes = np.zeros(measured.result.mask.shape, np.uint8)
         classes[tuple(measured.voxels[kept].T)] = shades[kept] + 1
         layers.show_skeleton(self._viewer, self._scan.layer, classes, colours)
@@ -145,6 +150,5 @@ class NetworkView(QObject):
         layers.show_points(self._viewer, self._scan.layer, "junctions", points, 3, "white")
 
     def _fill_table(self) -> None:
-        if self.table is not None:
-            measurements = self._measured.result.measurements if self._measured else None
-            self.table.display(measurements.segments if measurements else None, np.flatnonzero(self._shown()))
+        measurements = self._measured.result.measurements if self._measured else None
+        self.table.display(measurements.segments if measurements else None, np.flatnonzero(self._shown()))

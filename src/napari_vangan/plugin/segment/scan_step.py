@@ -18,6 +18,7 @@ from napari_vangan.plugin.fields import VoxelSizeField, modality_choice, vessels
 from napari_vangan.plugin.panel import Panel
 from napari_vangan.plugin.workers import Job, calling
 
+DEPTHS = {"Depth is z": 0, "Depth is y": 1, "Depth is x": 2}
 MAX_LEADING_AXES = 3
 
 
@@ -38,14 +39,14 @@ class ScanStep(Section):
         self.modality = modality_choice()
         self.vessels = vessels_choice()
         self.depth = Choice(
-            "The axis that runs into the tissue. Change it if the stack is stored on its side."
+            "The axis that runs into the tissue. Change it if the stack is stored on its side.", DEPTHS
         )
         self.times = [
             Number("Counted from 0, like napari's slider.", 0, 0, 0) for _ in range(MAX_LEADING_AXES)
         ]
         self.size_field = VoxelSizeField("Lengths and volumes are only as right as this is.")
         self.note = Note()
-        self._kind = row(self.modality, self.depth, stretch=(2, 3))
+        self._kind = row(self.modality, self.depth)
         self._times = row(*self.times)
         self.add("Layer", row(self.choice, self.open_button, stretch=(1, 0)))
         self.add("Time point", self._times)
@@ -146,7 +147,6 @@ class ScanStep(Section):
             with signals_blocked(box):
                 box.setMaximum(leading[at] - 1 if at < len(leading) else 0)
         notes = sources.notes(layer) if layer else {}
-        self.depth.offer({f"Depth is axis {axis}": index for index, axis in enumerate("zyx")})
         with signals_blocked(self.depth):
             self.depth.choose(notes.get("depth_axis", 0))
         partly = tuple(size or 0 for size in notes.get("known_sizes") or ())

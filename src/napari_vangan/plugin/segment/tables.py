@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt, Signal
 from qtpy.QtWidgets import (
     QAbstractItemView,
+    QDialog,
     QHBoxLayout,
     QHeaderView,
     QTableView,
@@ -112,11 +113,14 @@ class SegmentsModel(QAbstractTableModel):
         self.endResetModel()
 
 
-class SegmentsView(QWidget):
+class SegmentsView(QDialog):
+    """A window of its own, as a laptop's screen has no room for another dock."""
+
     picked = Signal(int)  # a row of the segments table
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Vessel segments")
         self.model = SegmentsModel(self)
         self.table: Any = QTableView()
         self.table.setModel(self.model)

@@ -37,14 +37,14 @@ class ThresholdStep(Section):
         self.auto_button = panel.action("Auto", "Split the histogram by Otsu's method.", self.auto)
         self.min_size = min_size_number()
         self.clear_button = panel.action(
-            "Undo painting",
+            "Clear painting",
             "Corrections painted on the mask layer outlast the slider. This removes them all.",
             self._clear,
         )
         self.form.addRow(self.histogram)
         self.form.addRow(self.slider)
         self.add("Vessel above", row(self.number, self.auto_button))
-        self.add("Smallest", row(self.min_size, self.clear_button))
+        self.add("Min. size", row(self.min_size, self.clear_button))
         self.slider.valueChanged.connect(self._slid)
         self.number.valueChanged.connect(self._cut)
         self.min_size.valueChanged.connect(self._cut)
@@ -92,7 +92,7 @@ class ThresholdStep(Section):
         question = f"Remove your corrections to {count:,} voxels? This cannot be undone."
         if (
             not count
-            or QMessageBox.question(self, "Undo painting", question) == QMessageBox.StandardButton.Yes
+            or QMessageBox.question(self, "Clear painting", question) == QMessageBox.StandardButton.Yes
         ):
             self._mask.clear_corrections()
             self.changed.emit()

@@ -19,7 +19,7 @@ class SegmentWidget(Panel):
         self.measure = MeasureStep(self, self.scan, self.segment)
         for step in (self.scan, self.segment, self.threshold, self.measure):
             self.body.addWidget(step)
-        self.body.addStretch()
+        self.body.setStretchFactor(self.measure, 1)
         self.footer.addWidget(self.measure.export_button)
 
         self.scan.chosen.connect(self._scan_chosen)

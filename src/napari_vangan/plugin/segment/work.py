@@ -130,7 +130,9 @@ def _owners(voxels: np.ndarray, paths: list[np.ndarray]) -> np.ndarray:
     if not len(paths):
         return np.full(len(voxels), -1)
     rows = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
-    return rows[KDTree(np.concatenate(paths)).query(voxels)[1]]
+    alone = KDTree(voxels).query(voxels, k=2)[0][:, 1] > 2  # a speck has a skeleton, but no segment
+    distances, nearest = KDTree(np.concatenate(paths)).query(voxels)
+    return np.where(alone & (distances > 2), -1, rows[nearest])
 
 
 def exporting(request: Request, earlier: Measured | None, folder: Path) -> Work[tuple[Measured, list[Path]]]:

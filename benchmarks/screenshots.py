@@ -1,0 +1,144 @@
+"""Regenerate the manual's screenshots from a real window of laptop size.
+
+    python benchmarks/screenshots.py [--out docs/images] [segment] [study] [finetune]
+
+With no screen: xvfb-run -a -s "-screen 0 1600x1000x24" python benchmarks/screenshots.py
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+SIZE = (1366, 738)  # a 1366 × 768 screen, less a title bar
+
+
+def pause(seconds=0.3, until=lambda: True):
+    from qtpy.QtWidgets import QApplication
+
+    end = time.monotonic() + seconds
+    while time.monotonic() < end or not until():
+        QApplication.processEvents()
+        time.sleep(0.02)
+
+
+def finish(widget):
+    pause(1, lambda: widget.runner.job is None)
+    if widget.status.property("tone") == "error":
+        raise SystemExit(widget.status.text())
+
+
+def save(window, path, dialog=None):
+    from PIL import Image
+    from qtpy.QtGui import QPainter
+
+    pause()
+    shot = window.grab()
+    if dialog:
+        with QPainter(shot) as painter:
+            painter.drawPixmap(window.mapFromGlobal(dialog.geometry().topLeft()), dialog.grab())
+    shot.save(str(path))
+    with Image.open(path) as image:
+        image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(
+            path, optimize=True
+        )
+    print(path, f"{path.stat().st_size // 1000} kB")
+
+
+def dock(viewer, name):
+    viewer.window.remove_dock_widget("all")
+    viewer.layers.clear()
+    return viewer.window.add_plugin_dock_widget("napari-vangan", name)[1]
+
+
+def segment(viewer, out):
+    widget = dock(viewer, "Segment vessels")
+    window = widget.window()
+    viewer.open_sample("napari-vangan", "rsom")
+    viewer.canvas.overlays.scale_bar.visible = True
+    widget.segment.run_button.click()
+    finish(widget)
+    pause(0, lambda: widget.measure.current)
+    viewer.dims.set_current_step(0, int(widget.segment.mask_layer.data.sum(axis=(1, 2)).argmax()))
+    viewer.theme = "light"
+    save(window, out / "slice.png")
+    viewer.theme = "dark"
+    viewer.dims.ndisplay = 3
+    viewer.reset_view()
+    save(window, out / "segment.png")
+    network = widget.measure.network
+    viewer.layers["RSOM sample mask"].visible = False
+    network.junctions.setChecked(True)
+    network.table_button.click()
+    network.table.column.choose("diameter_um")
+    pause()
+    network.table.table.selectRow(
+        int(widget.measure.measured.result.measurements.segments["length_um"].argmax())
+    )
+    viewer.reset_view()
+    save(window, out / "network.png", network.table)
+    viewer.dims.ndisplay = 2
+
+
+def scans(folder, count):
+    from napari_vangan import io, synth
+
+    for seed in range(count):
+        sample = synth.sample("rsom", (64, 96, 96), seed)
+        io.write_tiff(folder / f"mouse {seed + 1}.tif", sample.scan, sample.voxel_size)
+
+
+def study(viewer, out):
+    widget = dock(viewer, "Study")
+    scans(Path("Tumours"), 4)
+    rows = [f"mouse {n}.tif,{n},{'control' if n < 3 else 'treated'}" for n in range(1, 5)]
+    Path("groups.csv").write_text("\n".join(["file,subject,group", *rows]))
+    widget.scans.edit.setText("Tumours")
+    widget.sheet.edit.setText("groups.csv")
+    widget.run_button.click()
+    finish(widget)
+    save(widget, out / "study.png")
+    widget = dock(viewer, "Synthetic vessels")
+    widget.generate_button.click()
+    finish(widget)
+    save(widget, out / "synthetic.png")
+
+
+def finetune(viewer, out):
+    widget = dock(viewer, "Fine-tune")
+    scans(Path("My scanner"), 3)
+    widget.scans.edit.setText("My scanner")
+    widget.start_button.click()
+    pause(
+        0, lambda: widget.runner.job is None or max(map(len, widget.curves.series.values()), default=0) > 40
+    )
+    save(widget, out / "finetune.png")
+    widget.cancel_button.click()
+    finish(widget)
+    save(widget.comparison.window(), out / "before-after.png")
+
+
+def main():
+    shots = {"segment": segment, "study": study, "finetune": finetune}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shots", nargs="*", default=list(shots))
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
+    options = parser.parse_args()
+    out, start = options.out.resolve(), Path.cwd()
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ |= {"VANGAN_HOME": scratch, "NAPARI_CONFIG": str(Path(scratch, "napari.yaml"))}
+        os.chdir(scratch)
+        import napari
+
+        viewer = napari.Viewer()
+        viewer.window.resize(*SIZE)
+        for name in options.shots:
+            shots[name](viewer, out)
+        viewer.close()
+        os.chdir(start)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""`vangan finetune` and `vangan train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from napari_vangan.cli import console, options
+from napari_vangan.errors import InputError
+from napari_vangan.progress import Work, watched
+from napari_vangan.settings import checked_choice
+
+Labels = Annotated[
+    Path | None, Option(metavar="DIR", help="Masks, not paired with the scans. By default, vessels are grown.")
+]
+Diameters = Annotated[
+    tuple[float, float] | None, Option(metavar="THIN WIDE", help="Of the grown vessels, in µm.")
+]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Fixes the random choices.")]
+Steps = Annotated[int | None, Option(metavar="N", min=0, help="Stop after this many steps.")]
+
+
+def finetune(
+    images: Annotated[Path, Argument(help="A folder of scans. They need no labels.")],
+    out: options.Out,
+    labels: Labels = None,
+    minutes: Annotated[float, Option(metavar="N", min=0, help="Wall time, preparation included.")] = 5,
+    model: options.Model = None,
+    modality: options.Modality = "rsom",
+    voxel_size: options.Size = None,
+    diameter: Diameters = None,
+    steps: Steps = None,
+    seed: Seed = 0,
+    device: options.Device = None,
+) -> None:
+    """Adapt a model to your own scans. The same command resumes a run that was stopped."""
+    from napari_vangan.training import finetuning
+
+    _train(
+        finetuning(
+            images,
+            out,
+            labels=labels,
+            minutes=minutes,
+            model=model,
+            modality=modality,
+            voxel_size=options.voxel_size(voxel_size),
+            diameters_um=diameter,
+            steps=steps,
+            seed=seed,
+            device=device,
+        )
+    )
+
+
+def train(
+    out: options.Out,
+    images: Annotated[
+        list[Path] | None,
+        Argument(help="A folder of scans; for vesselmorph, folders of NAME and NAME_truth pictures."),
+    ] = None,
+    model: Annotated[str, Option(metavar="vangan|vesselmorph", help="The method.")] = "vangan",
+    labels: Labels = None,
+    preset: Annotated[str, Option(metavar="fast|paper", help="VAN-GAN's networks and protocol.")] = "fast",
+    minutes: Annotated[float | None, Option(metavar="N", min=0, help="Stop after training this long.")] = None,
+    steps: Steps = None,
+    modality: options.Modality = "rsom",
+    voxel_size: options.Size = None,
+    diameter: Diameters = None,
+    noise: Annotated[bool, Option(help="VAN-GAN's noise in the discriminators.")] = True,
+    reconstruction: Annotated[bool, Option(help="VAN-GAN's SSIM term.")] = True,
+    topology: Annotated[bool, Option(help="VAN-GAN's Dice and clDice term.")] = True,
+    synthetic: Annotated[bool, Option(help="VesselMorph also learns from simulated pictures.")] = True,
+    seed: Seed = 0,
+    device: options.Device = None,
+) -> None:
+    """Train from random weights; with no folder, as the bundled VAN-GAN was. The same command resumes."""
+    from napari_vangan.models.catalog import DIMENSIONS
+
+    if checked_choice("model", model, list(DIMENSIONS)) == "vesselmorph":
+        from napari_vangan.training.vesselmorph import training
+
+        if not images:
+            raise InputError("VesselMorph learns from labelled pictures: give their folder.")
+        _train(training(images, out, minutes=minutes, steps=steps, synthetic=synthetic, seed=seed, device=device))
+        return
+
+    from napari_vangan.training import scratch
+    from napari_vangan.training.objective import Objective
+
+    objective = Objective(noise, reconstruction, topology)
+    if not images and (preset, objective, labels, diameter) == ("fast", Objective(), None, None):
+        _train(scratch.training_bundled(out, minutes=minutes, steps=steps, seed=seed, device=device))
+        return
+    if len(images or []) != 1 or images is None:
+        raise InputError("Unpaired training takes one folder of scans: give it.")
+    _train(
+        scratch.training_unpaired(
+            images[0],
+            out,
+            labels=labels,
+            preset=preset,
+            objective=objective,
+            minutes=minutes,
+            steps=steps,
+            modality=modality,
+            voxel_size=options.voxel_size(voxel_size),
+            diameters_um=diameter,
+            seed=seed,
+            device=device,
+        )
+    )
+
+
+def _train(work: Work[Path]) -> None:
+    from napari_vangan.training.reports import remarks
+
+    path = console.run(watched(work, lambda step: [console.say(line) for line in remarks(step.detail)]))
+    console.say(f"Wrote {path}")

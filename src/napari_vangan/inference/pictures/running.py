@@ -1,0 +1,96 @@
+"""Running VesselMorph over a picture, tile by tile, at the size where its networks work."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_vangan.inference.pictures.levels import levelled, ranks, resized, scaled
+from napari_vangan.inference.pictures.picture import Picture, prepare
+from napari_vangan.inference.resampling import Resampler
+from napari_vangan.inference.tiling import ALIGN, Box, Tile, TileDone, overlap, sides, tiled
+from napari_vangan.models import catalog
+from napari_vangan.progress import Progress, Work
+
+HALO = 64
+TILE_PIXELS = 1_200_000
+Predict = Callable[[np.ndarray], np.ndarray]
+
+
+def segmenting_picture(
+    array: Any,
+    path: Path,
+    *,
+    vessels: str = "auto",
+    device: str | None = None,
+    region: Box | None = None,
+    out: Any,
+    tile_voxels: int | None = None,
+) -> Work[None]:
+    """Write the vessel probabilities of a (y, x) or (y, x, colour) picture into `out[region]`."""
+    picture = prepare(array, vessels)
+    yield Progress("Loading the model", 0)
+    from napari_vangan.inference.pictures.network import Network
+
+    predict = Network(path, device).probabilities
+    yield Progress("Segmenting", 0)
+    for where, found, done in pieces(picture, predict, region, tile_voxels):
+        out[where] = np.clip(found[0], 0, 1)
+        yield Progress("Segmenting", done, TileDone(out, where))
+
+
+def latents(
+    array: Any, *, model: str | Path | None = None, device: str | None = None, vessels: str = "auto"
+) -> Work[dict[str, np.ndarray]]:
+    """The two latent images (y, x) and the tensor field (y, x, 3), from 0 to 1, by the names of their layers.
+
+    The field's hue is the direction along the vessel, and its brightness is that vector's length.
+    """
+    path, picture = catalog.resolve(model, 2), prepare(array, vessels)
+    yield Progress("Loading the model", 0)
+    from napari_vangan.inference.pictures.network import Network
+
+    network = Network(path, device)
+
+    def predict(tile: np.ndarray) -> np.ndarray:
+        intensity, structure, y, x, _, _ = network.insides(tile)
+        hues = np.cos(2 * np.arctan2(y, x) - np.float32([0, 2, 4])[:, None, None] * np.pi / 3)
+        return np.stack([intensity, structure, *(np.hypot(y, x) ** 2 * (1 + hues) / 2)])
+
+    layers = np.zeros((5, *picture.grey.shape), np.float32)
+    for where, found, done in pieces(picture, predict):
+        layers[:, *where] = np.clip(found, 0, 1)
+        yield Progress("Drawing the latent images", done)
+    return {
+        "intensity latent": layers[0],
+        "structure latent": layers[1],
+        "tensor field": np.moveaxis(layers[2:], 0, -1),
+    }
+
+
+def pieces(
+    picture: Picture, predict: Predict, region: Box | None = None, tile_pixels: int | None = None
+) -> Iterator[tuple[Box, np.ndarray, float]]:
+    """Parts of the picture's own grid, `predict`'s channels there, and the share done."""
+    shape = picture.grey.shape
+    region = region or tuple(slice(0, side) for side in shape)
+    if 0 in sides(region) or not np.ptp(picture.grey):
+        yield region, np.zeros((1, *sides(region)), np.float32), 1
+        return
+    working = scaled(shape, picture.zoom)
+    inside = resized(picture.inside, working, smooth=True) > 0.5
+    level = levelled(resized(picture.grey, working), inside)
+    inputs = np.stack([level, ranks(level, inside)])
+    inputs = np.pad(inputs, [(0, 0), *((0, -side % ALIGN) for side in working)], "symmetric")
+    back = Resampler(working, shape)
+
+    def process(tile: Tile) -> tuple[Box, np.ndarray]:
+        where = overlap(back.covered(tile.keep), region)
+        found = [back(channel, tile.read, where) for channel in predict(inputs[:, *tile.read])]
+        return where, np.stack(found) * picture.inside[where]
+
+    for (where, found), done in tiled(
+        process, inputs.shape[1:], back.needs(region), tile_pixels or TILE_PIXELS, HALO
+    ):
+        yield where, found, done

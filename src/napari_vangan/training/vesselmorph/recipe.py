@@ -1,0 +1,87 @@
+"""The paper's three stages: the intensity encoder, the structure encoder, and their fusion."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_vangan.inference.devices import mixed_precision
+from napari_vangan.inference.pictures.tensors import tensor_field
+from napari_vangan.models.vesselmorph import VesselMorph
+from napari_vangan.training import loop, losses
+from napari_vangan.training.optimisers import Optimiser
+from napari_vangan.training.reports import Step
+from napari_vangan.training.vesselmorph.batches import Batches
+
+STAGES = {"intensity": (0, 0.66), "structure": (0.66, 0.88), "fusion": (0.88, 1)}  # shares of the run
+TITLES = {"intensity": "Learning from intensity", "structure": "Learning from shape", "fusion": "Learning to fuse"}
+SIMILARITY_WEIGHT = 5
+SWAP_SIDE, SWAP_CHANCE = 32, 0.2
+
+
+def segmentation_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    entropy = functional.binary_cross_entropy_with_logits(logits, labels)
+    pairs = zip(logits.sigmoid(), labels, strict=True)
+    return 2 * entropy + 1 - torch.stack([losses.soft_dice(*pair, smooth=300) for pair in pairs]).mean()
+
+
+def similarity_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    return functional.l1_loss(student, teacher) + 1 - losses.ssim(student, teacher, 0.01, 0.03)
+
+
+def swapped(latents: Tensor) -> Tensor:
+    """Exchange random squares between the two latent images, so that fusion cannot lean on one of them."""
+    count, _, height, width = latents.shape
+    cells = torch.rand(count, 1, height // SWAP_SIDE, width // SWAP_SIDE, device=latents.device) < SWAP_CHANCE
+    return latents.lerp(latents.flip(1), functional.interpolate(cells.float(), (height, width)))
+
+
+def optimiser(*networks: nn.Module) -> Optimiser:
+    return Optimiser(nn.ModuleList(networks), 0.005, clip=1, muon=True)
+
+
+def pace(done: float) -> float:
+    return loop.pace(done, 0, decay_from=0.2) * min(0.05 + done / 0.03, 1)
+
+
+class Stages(loop.Recipe):
+    def __init__(self, batches: Batches, config: dict, device: torch.device, seed: int) -> None:
+        torch.manual_seed(seed)
+        self.batches, self.config, self.device = batches, config, device
+        self.model = VesselMorph()
+        self.networks = self.model.to(device, memory_format=torch.channels_last)
+        self.optimisers = {
+            "intensity": optimiser(self.model["intensity"], self.model["decoder"]),
+            "structure": optimiser(self.model["structure"]),
+            "fusion": optimiser(self.model["fusion"]),
+        }
+
+    def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
+        name, (start, stop) = next((name, span) for name, span in STAGES.items() if done < span[1])
+        self.stage = TITLES[name]
+        if name == "structure" and not self.optimisers[name].tensors():
+            self._start_from_teacher()
+        pictures, ranks, labels = self.batches.draw(index, rng, self.device)
+        field = None if name == "intensity" else tensor_field(pictures, ranks)
+        with mixed_precision(self.device):
+            if name == "intensity":
+                logits = self.model["decoder"](self.model["intensity"](pictures))
+            elif name == "structure":
+                with torch.no_grad():
+                    teacher = self.model["intensity"](pictures)
+                student = self.model["structure"](field)
+                logits = self.model["decoder"](student)
+            else:
+                with torch.no_grad():
+                    latents = swapped(self.model.latents(pictures, field))
+                logits = self.model["fusion"](latents)
+        terms = {name: segmentation_loss(logits, labels)}
+        if name == "structure":
+            terms["similarity"] = SIMILARITY_WEIGHT * similarity_loss(student, teacher)
+        self.optimisers[name].step(torch.stack([*terms.values()]).sum(), pace((done - start) / (stop - start)))
+        return Step(index, {key: term.item() for key, term in terms.items()})
+
+    def _start_from_teacher(self) -> None:
+        """Past its first layer, the structure encoder has the same job as the intensity encoder."""
+        weights = {k: w for k, w in self.model["intensity"].state_dict().items() if not k.startswith("stem.")}
+        self.model["structure"].load_state_dict(weights, strict=False)

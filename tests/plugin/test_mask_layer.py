@@ -1,0 +1,92 @@
+import copy
+
+import numpy as np
+import pytest
+from napari.layers import Layer
+
+from napari_vangan.errors import InputError
+from napari_vangan.pipeline.masks import make_mask
+from napari_vangan.plugin import mask_layer
+from napari_vangan.plugin.mask_layer import MaskLayer
+from napari_vangan.settings import Settings
+
+
+@pytest.fixture
+def layer(viewer, tubes):
+    layer = viewer.add_layer(MaskLayer(tubes, Settings()))
+    viewer.dims.set_point(0, 8)
+    return layer
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (2, 1, 0)])
+def test_a_step_thresholds_only_the_slice_in_view_yet_data_is_whole(viewer, layer, tubes, order, monkeypatch):
+    viewer.dims.order = order
+    viewer.dims.set_point(order[0], 10)
+    sizes = []
+    monkeypatch.setattr(
+        mask_layer, "make_mask", lambda part, s: sizes.append(part.size) or make_mask(part, s)
+    )
+    layer.cut(Settings(threshold=0.2))
+    assert sizes == [tubes.size // tubes.shape[order[0]]]
+    assert np.array_equal(layer._slice.image.raw, tubes.transpose(order)[10] > 0.2)
+    assert np.array_equal(layer.data, tubes > 0.2)
+
+
+def test_other_slices_and_the_3d_view_follow(viewer, layer, tubes):
+    layer.cut(Settings(threshold=0.8))
+    viewer.dims.set_point(0, 16)
+    assert np.array_equal(layer._slice.image.raw, tubes[16] > 0.8)
+    viewer.dims.ndisplay = 3
+    layer.cut(Settings(threshold=0.3))
+    assert np.array_equal(layer._slice.image.raw, tubes > 0.3)
+
+
+def test_data_is_an_ordinary_array(layer, tubes):
+    assert isinstance(layer.data, np.ndarray)
+    assert type(layer.data > 0) is np.ndarray
+    assert isinstance(layer.data.sum(), np.integer)
+    data, options, kind = copy.deepcopy(layer.as_layer_data_tuple())
+    assert np.array_equal(Layer.create(data, options, kind).data, tubes > 0.5)
+
+
+def by_brush(layer):
+    layer.brush_size = 11
+    layer.paint((8, 12, 10), 0)
+    layer.paint((8, 40, 10), 1)
+
+
+def by_script(layer):
+    layer.data[8, 8:17, 9:12] = 0
+    layer.data[8][38:43, 9:12] = 1
+
+
+@pytest.mark.parametrize("correct", [by_brush, by_script])
+def test_corrections_survive_any_threshold_and_leave_no_rim(layer, tubes, correct):
+    correct(layer)
+    for threshold in (0.02, 0.95, 0.3):
+        layer.cut(Settings(threshold=threshold, min_size=20))
+        assert not layer.data[8, 8:17, 9:12].any()
+        assert layer.data[8, 38:43, 9:12].all()
+        assert np.array_equal(layer.data[9:], make_mask(tubes, layer.settings)[9:])
+
+
+def test_assigned_data_keeps_its_differences_and_the_rest_follows_the_slider(layer, tubes):
+    edited = layer.data.copy()
+    edited[0, 0, 0] = 1
+    layer.data = edited
+    layer.cut(Settings(threshold=0.8))
+    assert layer.data[0, 0, 0] == 1
+    assert layer.snapshot()[1] == 1
+    with pytest.raises(InputError, match="shape"):
+        layer.data = np.zeros((3, 3, 3), np.uint8)
+
+
+def test_undoing_and_clearing_free_the_voxels(layer, tubes):
+    layer.paint((8, 12, 10), 0)
+    layer.undo()
+    layer.cut(Settings(threshold=0.1))
+    assert np.array_equal(layer.data, tubes > 0.1)
+    by_brush(layer)
+    layer.clear_corrections()
+    layer.cut(Settings(threshold=0.8))
+    assert np.array_equal(layer.data, tubes > 0.8)

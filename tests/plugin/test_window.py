@@ -1,0 +1,75 @@
+"""The whole job in a real napari window, with the bundled model."""
+
+import npe2
+import numpy as np
+import pandas as pd
+import pytest
+from qtpy.QtWidgets import QPushButton, QSlider
+
+import napari_vangan as vg
+from napari_vangan import io, synth
+from napari_vangan.pipeline.scores import f1
+from napari_vangan.plugin import demo
+
+LAPTOP = (1366, 738)
+
+
+def press(widget, text):
+    (button,) = (each for each in widget.findChildren(QPushButton) if each.text() == text)
+    assert button.isEnabled()
+    button.click()
+
+
+@pytest.fixture
+def window(make_napari_viewer, monkeypatch):
+    sample = synth.sample
+    monkeypatch.setattr(synth, "sample", lambda modality: sample(modality, (48, 80, 80), diameter=(4, 10)))
+    viewer = make_napari_viewer()
+    npe2.PluginManager.instance().discover()
+    return viewer
+
+
+def test_sample_to_export(window, wait, tmp_path, monkeypatch):
+    monkeypatch.setattr("napari.Viewer", lambda **_: window)
+    monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getExistingDirectory", lambda *_: str(tmp_path))
+    demo.open_viewer()
+    _, widget = window.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
+    wait(widget, lambda: "RSOM sample skeleton" in window.layers)
+    scan, mask = window.layers["RSOM sample"].data, window.layers["RSOM sample mask"]
+    assert f1(mask.data > 0, window.layers["RSOM sample truth"].data > 0) > 0.75
+
+    window.dims.ndisplay = 2
+    widget.findChild(QSlider, "threshold").setValue(70)
+    press(widget, "Export vascular metrics")
+    wait(widget)
+    expected = vg.segment(scan, 20) > 0.7
+    assert np.array_equal(mask.data, expected)
+    assert np.array_equal(io.read_mask(tmp_path / "RSOM sample_mask.tif").data, expected)
+    exported = pd.read_csv(tmp_path / "RSOM sample_summary.csv").iloc[0]
+    for key, value in vg.measure(expected, 20).summary.items():
+        assert exported[key] == pytest.approx(value, nan_ok=True)
+    assert {".graphml", ".png", ".json"} <= {path.suffix for path in tmp_path.iterdir()}
+
+    press(widget, "Segment")
+    window.window.remove_dock_widget(widget)
+    assert widget.runner.job is None
+    window.open_sample("napari-vangan", "pact")
+    for name in ("Fine-tune", "Study", "Synthetic vessels", "Segment vessels"):
+        _, widget = window.window.add_plugin_dock_widget("napari-vangan", name)
+        assert widget.minimumSizeHint().width() < LAPTOP[0] / 3
+        assert widget.minimumSizeHint().height() < LAPTOP[1] / 2
+    assert (widget.scan.layer.name, widget.scan.modality.value()) == ("PACT sample", "pact")
+    press(widget, "Segment")  # and quit while it runs
+
+
+def test_a_real_scan(window, wait, data):
+    from scipy import ndimage
+
+    _, widget = window.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
+    window.open(data / "pact" / "human_vessel.tif", plugin="napari-vangan")
+    widget.scan.modality.choose("pact")
+    press(widget, "Segment")
+    wait(widget, lambda: "human_vessel skeleton" in window.layers)
+    sizes = np.bincount(ndimage.label(window.layers["human_vessel mask"].data, np.ones((3, 3, 3)))[0].ravel())
+    assert sizes[1:].max() > 0.5 * sizes[1:].sum()
+    assert not widget.measure.export_button.isEnabled()  # the file gives no voxel size

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, distributed, nn
 
 from napari_vangan.models.storage import under
+from napari_vangan.training.muon import Muon
 
 
 class Diverged(Exception):
@@ -27,13 +28,11 @@ class Optimiser:
         self.weights = list(network.parameters())
         self.clip = clip
         kernels = [w for w in self.weights if muon and w.ndim > 2 and min(w.shape[:2]) >= 16]
-        # Muon takes matrices only. These share the kernels' memory.
-        self.matrices = {kernel: nn.Parameter(_as_matrix(kernel.data, kernel)) for kernel in kernels}
-        others = [w for w in self.weights if w not in self.matrices]
+        others = [w for w in self.weights if not any(w is kernel for kernel in kernels)]
         self.parts: list[tuple[torch.optim.Optimizer, float]] = []
         self.parts.append((torch.optim.Adam(others, betas=betas), rate / 4 if muon else rate))
         if kernels:
-            self.parts.append((torch.optim.Muon(list(self.matrices.values()), weight_decay=0.03), rate))
+            self.parts.append((Muon(kernels), rate))
 
     def step(self, loss: Tensor, pace: float) -> None:
         """Descend `loss` in this network's weights alone, at `pace` times the full learning rate."""
@@ -49,10 +48,7 @@ class Optimiser:
         for weight, gradient, factor in zip(
             self.weights, gradients, (self.clip / norms).clamp(max=1), strict=True
         ):
-            if weight in self.matrices:
-                self.matrices[weight].grad = _as_matrix(gradient * factor, weight)
-            else:
-                weight.grad = gradient * factor
+            weight.grad = gradient * factor
         for optimiser, rate in self.parts:
             optimiser.param_groups[0]["lr"] = rate * pace
             optimiser.step()
@@ -72,8 +68,3 @@ class Optimiser:
                 index: under(f"{part}.{index}", tensors) for index in saved["param_groups"][0]["params"]
             }
             optimiser.load_state_dict({**saved, "state": {i: state for i, state in states.items() if state}})
-
-
-def _as_matrix(values: Tensor, kernel: Tensor) -> Tensor:
-    """A row per output channel, in the order of the kernel's memory, so that for the kernel it is a view."""
-    return (values if kernel.is_contiguous() else values.movedim(1, -1)).reshape(len(values), -1)

@@ -43,7 +43,9 @@ def sizes(options):
                 picture = Image.fromarray(io.read(path).image()).resize(size, Image.Resampling.LANCZOS)
                 found = resized(segmented(np.asarray(picture), options.model), truth.shape)
                 scores.append(f1(found > 0.5, truth))
-            print(f"{name}, {len(pairs)} pictures, {width} pixels wide: Dice {np.mean(scores):.3f}", flush=True)
+            print(
+                f"{name}, {len(pairs)} pictures, {width} pixels wide: Dice {np.mean(scores):.3f}", flush=True
+            )
 
 
 def projections(options):

@@ -11,7 +11,8 @@ from napari_vangan.progress import Work, watched
 from napari_vangan.settings import checked_choice
 
 Labels = Annotated[
-    Path | None, Option(metavar="DIR", help="Masks, not paired with the scans. By default, vessels are grown.")
+    Path | None,
+    Option(metavar="DIR", help="Masks, not paired with the scans. By default, vessels are grown."),
 ]
 Diameters = Annotated[
     tuple[float, float] | None, Option(metavar="THIN WIDE", help="Of the grown vessels, in µm.")
@@ -62,7 +63,9 @@ def train(
     model: Annotated[str, Option(metavar="vangan|vesselmorph", help="The method.")] = "vangan",
     labels: Labels = None,
     preset: Annotated[str, Option(metavar="fast|paper", help="VAN-GAN's networks and protocol.")] = "fast",
-    minutes: Annotated[float | None, Option(metavar="N", min=0, help="Stop after training this long.")] = None,
+    minutes: Annotated[
+        float | None, Option(metavar="N", min=0, help="Stop after training this long.")
+    ] = None,
     steps: Steps = None,
     modality: options.Modality = "rsom",
     voxel_size: options.Size = None,
@@ -82,7 +85,9 @@ def train(
 
         if not images:
             raise InputError("VesselMorph learns from labelled pictures: give their folder.")
-        _train(training(images, out, minutes=minutes, steps=steps, synthetic=synthetic, seed=seed, device=device))
+        _train(
+            training(images, out, minutes=minutes, steps=steps, synthetic=synthetic, seed=seed, device=device)
+        )
         return
 
     from napari_vangan.training import scratch

@@ -65,6 +65,19 @@ def segmenting(
                 f"The scan has over {MAX_VOXELS:,} voxels: crop it, or segment it into OME-Zarr with `vangan segment`."
             )
         out = np.zeros(shape, np.float32)
+    if ndim == 2:
+        from napari_vangan.inference.pictures import segmenting_picture
+
+        yield from segmenting_picture(
+            array,
+            path,
+            vessels=settings.vessels,
+            device=device,
+            region=region,
+            out=out,
+            tile_voxels=tile_voxels,
+        )
+        return out
     yield Progress("Loading the model", 0)
     from napari_vangan.inference.generator import Generator
 

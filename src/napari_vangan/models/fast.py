@@ -5,11 +5,13 @@ It has no normalisation layers, so a voxel's result does not depend on the tile 
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from napari_vangan.models.winograd import convolve
 from napari_vangan.settings import MODALITIES
 
 KNEE = 0.04  # of the input channel that magnifies faint signal
@@ -48,7 +50,7 @@ class Conv(nn.Conv3d):
         nn.init.kaiming_normal_(self.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x).relu_()
+        return convolve(self, x, relu=True)
 
 
 class Pointwise(nn.Linear):
@@ -66,7 +68,7 @@ class Residual(nn.Module):
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.second(self.first(x)).add_(x)
+        return convolve(self.second, self.first(x)).add_(x)
 
 
 class Down(nn.Module):
@@ -89,7 +91,13 @@ class Up(nn.Module):
         self.block = block
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
-        return self.block(cropped(self.grow(x), skip.shape[2:]).add_(skip))
+        # The transposed convolution as one matrix product, whose gradient is several times quicker.
+        n, _, d, h, w = x.shape
+        weight, bias = self.grow.weight.movedim(1, -1).flatten(1).T, cast(Tensor, self.grow.bias).repeat(8)
+        blocks = functional.linear(x.movedim(1, -1), weight, bias).view(n, d, h, w, 2, 2, -1)
+        grown = blocks.permute(0, 1, 4, 2, 5, 3, 6).reshape(n, 2 * d, 2 * h, 2 * w, -1).movedim(-1, 1)
+        cut = cropped(grown, skip.shape[2:])
+        return self.block(cut + skip if cut.requires_grad else cut.add_(skip))
 
 
 class FastUNet(nn.Module):

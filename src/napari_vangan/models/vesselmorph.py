@@ -11,25 +11,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from napari_vangan.models.winograd import convolve
+
 WIDTHS = (32, 64, 96, 96)
 SLOPE = 14  # logits per unit of latent
 
 
-def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1)
-    nn.init.kaiming_normal_(conv.weight)
-    return nn.Sequential(conv, nn.ReLU(inplace=True))
+class _Conv(nn.Conv2d):
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+        super().__init__(inputs, outputs, 3, stride, padding=1)
+        nn.init.kaiming_normal_(self.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return convolve(self, x, relu=True)
 
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first = _conv(width, width)
+        self.first = _Conv(width, width)
         self.second = nn.Conv2d(width, width, 3, padding=1)
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.second(self.first(x)).add_(x)
+        return convolve(self.second, self.first(x)).add_(x)
 
 
 class UNet(nn.Module):
@@ -37,9 +42,9 @@ class UNet(nn.Module):
 
     def __init__(self, inputs: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.stem = _conv(4 * inputs, widths[0])
+        self.stem = _Conv(4 * inputs, widths[0])
         self.first = _Residual(widths[0])
-        self.downs = nn.ModuleList(nn.Sequential(_conv(a, b, 2), _Residual(b)) for a, b in pairwise(widths))
+        self.downs = nn.ModuleList(nn.Sequential(_Conv(a, b, 2), _Residual(b)) for a, b in pairwise(widths))
         self.grows = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, stride=2) for a, b in pairwise(widths))
         self.ups = nn.ModuleList(_Residual(width) for width in widths[:-1])
         self.head = nn.Linear(widths[0], 4)

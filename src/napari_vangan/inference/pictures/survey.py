@@ -29,13 +29,18 @@ def ridges(grey: np.ndarray, inside: np.ndarray) -> Ridges:
     while not rows or min(level.shape) >= 20:
         step = math.ceil(math.sqrt(level.size / POINTS))
         blurred = np.pad(ndimage.gaussian_filter(level, SIGMA, truncate=3), 1, "edge")
-        near = [[blurred[y:, x:][: level.shape[0] : step, : level.shape[1] : step] for x in range(3)] for y in range(3)]
+        near = [
+            [blurred[y:, x:][: level.shape[0] : step, : level.shape[1] : step] for x in range(3)]
+            for y in range(3)
+        ]
         yy, xx = near[0][1] + near[2][1] - 2 * near[1][1], near[1][0] + near[1][2] - 2 * near[1][1]
         xy = (near[0][0] + near[2][2] - near[0][2] - near[2][0]) / 4
         slope = np.hypot(near[2][1] - near[0][1], near[1][2] - near[1][0]) / 2
         # Blobs curve both ways, and edges and the flanks of vessels slope.
         line = np.minimum(np.abs(yy + xx), np.hypot(yy - xx, 2 * xy)) - slope / SIGMA
-        seen = inside[np.ix_(*(np.arange(0, m, step) * n // m for n, m in zip(inside.shape, level.shape, strict=True)))]
+        seen = inside[
+            np.ix_(*(np.arange(0, m, step) * n // m for n, m in zip(inside.shape, level.shape, strict=True)))
+        ]
         signed = sample(np.maximum(line, 0) * -np.sign(yy + xx), seen).astype(float)
         strengths = [np.mean(np.maximum(sign * signed, 0) ** 2) ** 0.5 for sign in (1, -1)]
         rows.append([SIGMA * max(grey.shape) / max(level.shape), *strengths])

@@ -52,9 +52,13 @@ def window(layers: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarra
     centre = rng.uniform(-1, 1, 2) * np.maximum(0.9 - 0.6 * side / sides, 0.2)
     matrix = torch.tensor(np.c_[turn * side / sides[:, None], centre], dtype=torch.float32)
     steps = (torch.arange(side) + 0.5) * 2 / side - 1
-    grid = (matrix[:, 0, None, None] * steps + (matrix[:, 1, None] * steps + matrix[:, 2:])[..., None]).movedim(0, -1)
+    grid = (
+        matrix[:, 0, None, None] * steps + (matrix[:, 1, None] * steps + matrix[:, 2:])[..., None]
+    ).movedim(0, -1)
     source = torch.from_numpy(layers)[None]
-    return functional.grid_sample(source, grid[None], padding_mode="reflection", align_corners=False)[0].numpy()
+    return functional.grid_sample(source, grid[None], padding_mode="reflection", align_corners=False)[
+        0
+    ].numpy()
 
 
 def variation(source: Labelled, rng: np.random.Generator) -> list[np.ndarray]:

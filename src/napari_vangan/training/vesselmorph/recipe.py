@@ -14,7 +14,11 @@ from napari_vangan.training.reports import Step
 from napari_vangan.training.vesselmorph.batches import Batches
 
 STAGES = {"intensity": (0, 0.66), "structure": (0.66, 0.88), "fusion": (0.88, 1)}  # shares of the run
-TITLES = {"intensity": "Learning from intensity", "structure": "Learning from shape", "fusion": "Learning to fuse"}
+TITLES = {
+    "intensity": "Learning from intensity",
+    "structure": "Learning from shape",
+    "fusion": "Learning to fuse",
+}
 SIMILARITY_WEIGHT = 5
 SWAP_SIDE, SWAP_CHANCE = 32, 0.2
 
@@ -78,7 +82,9 @@ class Stages(loop.Recipe):
         terms = {name: segmentation_loss(logits, labels)}
         if name == "structure":
             terms["similarity"] = SIMILARITY_WEIGHT * similarity_loss(student, teacher)
-        self.optimisers[name].step(torch.stack([*terms.values()]).sum(), pace((done - start) / (stop - start)))
+        self.optimisers[name].step(
+            torch.stack([*terms.values()]).sum(), pace((done - start) / (stop - start))
+        )
         return Step(index, {key: term.item() for key, term in terms.items()})
 
     def _start_from_teacher(self) -> None:

@@ -95,7 +95,9 @@ def reading(folders: Folder | Sequence[Folder]) -> Work[list["Labelled"]]:
             raise InputError(f"{path.name} is a stack: VesselMorph learns from 2D pictures, so project it.")
         array = np.asarray(scan.image())
         if truth.shape != array.shape[:2]:
-            raise InputError(f"{label.name} is {truth.shape} and its picture {array.shape[:2]}: make them match.")
+            raise InputError(
+                f"{label.name} is {truth.shape} and its picture {array.shape[:2]}: make them match."
+            )
         sources.append(labelled(array, truth))
         yield Progress("Reading pictures", len(sources) / len(pairs))
     if not any(source.layers[1].any() for source in sources):

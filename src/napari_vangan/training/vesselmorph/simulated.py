@@ -78,7 +78,9 @@ def _angiogram(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
         field -= blur(field, 2 * spacing)
         distance = field / (np.hypot(*np.gradient(field)) + 0.02)
         lines = np.exp(-np.minimum((distance / rng.uniform(0.7, 1.3)) ** 2, 20))
-        mesh = np.maximum(mesh, lines * np.clip(0.8 + rng.uniform(0.15, 0.45) * grain(shape, 2.5, rng), 0, 1.4))
+        mesh = np.maximum(
+            mesh, lines * np.clip(0.8 + rng.uniform(0.15, 0.45) * grain(shape, 2.5, rng), 0, 1.4)
+        )
     mesh *= rng.uniform(0.3, 0.8) * np.clip(3.5 + 2 * grain(shape, 35, rng), 0, 1)  # with avascular zones
     mesh *= 1 - np.clip(blur(label, 3) * rng.uniform(0, 2.5), 0, 0.8)
     grey = blur(np.maximum(vessels, mesh), rng.uniform(0.4, 0.9))
@@ -86,7 +88,9 @@ def _angiogram(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
     grey *= 1 + speckle * rng.uniform(0.1, 0.35) * (1 - rng.uniform(0.1, 0.7) * label)
     grey += np.abs(grain(shape, 0.5, rng)) * rng.uniform(0.02, 0.14) * (1 - 0.6 * label)
     if rng.random() < 0.3:  # the eye moves between scan lines
-        grey += (rng.random((shape[0], 1)) < 0.015) * rng.uniform(0.05, 0.3) * (1 + 0.5 * speckle) * (1 - label)
+        grey += (
+            (rng.random((shape[0], 1)) < 0.015) * rng.uniform(0.05, 0.3) * (1 + 0.5 * speckle) * (1 - label)
+        )
     grey *= np.exp(rng.uniform(0, 0.2) * grain(shape, 50, rng))
     return np.clip(grey, 0, rng.uniform(0.75, 1.3)) ** log_uniform(rng, 0.7, 1.3), label
 

@@ -168,6 +168,12 @@ def test_measuring_refuses_past_its_limit(vangan):
     assert "limit of 1,000,000,000" in ran.errors[0]
 
 
+def test_a_mask_stack_drawn_in_colour_is_measured(vangan, sample):
+    io.write_tiff("scan.tif", sample.mask[..., None] * np.uint8([255, 0, 255]), sample.voxel_size, rgb=True)
+    assert vangan("measure scan.tif --out out").status == 0
+    assert summary()["vessel_volume_mm3"] == pytest.approx(sample.mask.sum() * 0.02**3)
+
+
 def test_measure_asks_which_values_are_vessel(vangan):
     labels = np.ones((30, 40), np.uint8)
     labels[3:6, 5:35], labels[13:16, 5:35], labels[23:26, 5:35] = 2, 3, 4

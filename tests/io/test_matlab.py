@@ -56,6 +56,12 @@ def test_either_band_finds_the_other(tmp_path, save, low, high, name):
     assert find_scans(tmp_path) == ([tmp_path / low], {})
 
 
+def test_bands_pair_in_any_letter_case(tmp_path, save):
+    save(tmp_path / "skin_LF.mat", R=LOW)
+    save(tmp_path / "Skin_HF.mat", R=HIGH)
+    assert read(tmp_path / "skin_LF.mat").has_bands
+
+
 def test_both_bands_in_one_file(tmp_path, save):
     save(tmp_path / "mat_flat.mat", R_flat_HF=HIGH, R_flat_LF=LOW)
     np.testing.assert_array_equal(read(tmp_path / "mat_flat.mat").data, [LOW, HIGH])

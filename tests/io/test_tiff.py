@@ -220,6 +220,14 @@ def test_a_header_that_claims_too_much(path, side, message):
         read(path)
 
 
+def test_a_tile_that_claims_too_much(path):
+    tifffile.imwrite(path, STACK[0], tile=(16, 16), compression="zstd", metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags["TileWidth"].overwrite(2**30)
+    with pytest.raises(InputError, match="over the limit"):
+        read(path)
+
+
 def test_lazy_reading_leaves_the_pixels_on_disk(tmp_path):
     imagej(tmp_path / "raw.tif", STACK.astype("f4"), byteorder=">")
     imagej(tmp_path / "packed.tif", STACK, compression="zlib")

@@ -5,11 +5,9 @@ from html import escape
 import numpy as np
 import pandas as pd
 import pytest
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
 
 from napari_vangan import InputError, io
-from napari_vangan.models import catalog
+from napari_vangan.models import catalog, storage
 from napari_vangan.pipeline.jobs import Job
 from napari_vangan.pipeline.run import segmenting_file
 from napari_vangan.progress import finish
@@ -77,10 +75,8 @@ def test_other_settings_or_weights_redo_a_scan(folder, out, tmp_path):
         return result.reused
 
     assert [reused(), reused(model=str(model))] == [0, 1]
-    with safe_open(model, "numpy") as file:
-        metadata = file.metadata()
-    save_file({key: value * 0 for key, value in load_file(model).items()}, tmp_path / "new", metadata)
-    (tmp_path / "new").replace(model)
+    config, tensors = storage.load(model)
+    storage.save(model, config, {name: 0 * tensor for name, tensor in tensors.items()})
     for change in (
         {"model": str(model)},
         {"threshold": 0.6},

@@ -45,6 +45,29 @@ def test_subfolders_and_bands(plan):
     assert (len(found.entries), list(found.failures)) == (4, ["d3/s.tif"])
 
 
+def test_a_path_may_start_with_the_studys_own_folder(plan, tmp_path):
+    assert [entry.group for entry in plan("m1.tif", [f"{tmp_path.name}\\m1.tif"]).entries] == ["g"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "rows"),
+    [
+        ("d/", ["d/R_1_HF.mat", "d/R_1_LF.mat"]),
+        ("", ["R_1_LF", "R_1_HF"]),
+        ("", ["r_1_hf.MAT"]),
+        ("", ["R_1"]),
+    ],
+)
+def test_any_name_for_a_pair_of_bands_is_one_scan(plan, folder, rows):
+    found = plan(f"{folder}R_1_LF.mat {folder}R_1_HF.mat", rows)
+    assert ([(entry.name, entry.group) for entry in found.entries], found.failures) == ([("R_1", "g")], {})
+
+
+def test_accents_match_however_they_are_encoded(plan):
+    row = Row("b\u00e9.tif", "m", "g", region="Tum\u00e9")  # macOS may store the accent apart from its letter
+    assert regions_of(plan("be\u0301.tif tume\u0301.roi", [row])) == {"be\u0301": "tume\u0301.roi"}
+
+
 def test_a_name_that_fits_two_files_is_not_guessed(plan):
     assert "may be" in plan("a.tif a.tiff", ["a"]).failures["a"]
 

@@ -38,6 +38,7 @@ def test_excels_encodings(read, encoding):
         'group,file,subject,Voxel X,Voxel Y,Voxel Z\nContrôle,a.tif,007,20,20,"4,5"\nER+,b é.tif,NA\n',
         "file,subject,group,voxel_xy_mm,dz\na.tif,007,Contrôle,0.02,4.5\nb é.tif,NA,ER+,,\n",
         'file,subject,group,"Voxel size (x, y, z)"\na.tif,007,Contrôle,20x20x4.5\nb é.tif,NA,ER+,-\n',
+        "file,subject,group,voxel size,ROI\na.tif,007,Contrôle,4.5 20 20,NA\nb é.tif,NA,ER+,#N/A,none\n",
         "file,scan,subject,group,z_um,y_um,x_um,dose\na.tif,1,007,Contrôle,4.5,20,20,3\nb é.tif,2,NA,ER+\n",
     ],
 )
@@ -58,6 +59,8 @@ def test_a_workbook_with_a_title_merged_cells_and_another_tab(tmp_path):
     ):
         sheet.append([None, *row])
     sheet.merge_cells("D4:D5")
+    sheet.merge_cells("H1:J2")
+    sheet["XFD100000"].number_format = "0.00"  # an empty cell that makes the sheet 1.6 billion cells large
     book.save(tmp_path / "s.XLSX")
     assert read_sheet(tmp_path / "s.XLSX") == [Row("a.tif", "1", "x", 12.5), Row("b.tif", "2", "x")]
 

@@ -55,6 +55,11 @@ def with_numbers_joined(arguments: Sequence[str]) -> list[str]:
     return joined
 
 
+def with_home(argument: str) -> str:
+    """Windows' shells pass ~ on as it is, and the results would go to a folder of that name."""
+    return str(Path.home() / argument[2:]) if argument[:2] in ("~/", "~\\") else argument
+
+
 def voxel_size(text: str | None) -> VoxelSize | float | None:
     return None if text is None else parse_voxel_size(text)
 
@@ -70,6 +75,7 @@ def expanded(paths: Sequence[Path]) -> list[Path]:
     """`paths` with wildcards filled in, which Windows' shells leave to the program."""
     found: list[Path] = []
     for path in paths:
-        matches = [] if os.path.exists(path) else sorted(glob.glob(str(path)))  # noqa: PTH110, PTH207
+        pattern = str(path).replace("[", "[[]")  # only * and ? are wild: brackets are common in names
+        matches = [] if os.path.exists(path) else sorted(glob.glob(pattern))  # noqa: PTH110, PTH207
         found += map(Path, matches or [str(path)])
     return found

@@ -38,7 +38,9 @@ def band_files(path: Path) -> tuple[Path, ...]:
     if band:
         other = BANDS[1 - BANDS.index(band)]
         for sibling in sorted(path.parent.iterdir()):
-            if format_of(sibling) == "matlab" and split_band(stem(sibling)) == (start, other):
+            its_start, its_band = split_band(stem(sibling))
+            # On Windows and macOS, `path` may have been typed in another letter case than the files have.
+            if format_of(sibling) == "matlab" and (its_start.lower(), its_band) == (start.lower(), other):
                 return (path, sibling) if band == BANDS[0] else (sibling, path)
     return (path,)
 

@@ -8,7 +8,7 @@ from typing import Any
 import tifffile
 
 from napari_vangan.errors import InputError
-from napari_vangan.io.checks import damaged
+from napari_vangan.io.checks import check_claim, damaged
 
 MAX_PAGES = 100_000
 _MAX_TAGS = 4096  # tifffile stops, without an error, at a page with more
@@ -63,6 +63,7 @@ def check_series(path: Path, series: Any) -> None:
     for page in pages:
         if not _is_whole(page):
             raise damaged(path, "some of its pixels are missing")
+        check_claim(path, page.keyframe.chunks, page.keyframe.dtype, lazy=not page.keyframe.is_tiled)
     if sum(page.size for page in pages) != series.size:  # ImageJ may list one page for a run of planes
         start = series.dataoffset
         if start is None or len(pages) > 1 or start + series.nbytes > series.parent.filehandle.size:

@@ -70,9 +70,12 @@ def open_mask(job: Job, values: Sequence[float] | None) -> Opened:
     return _opened(job, io.read_mask(job.path, values=values, **job.choices()))
 
 
+def spatial_shape(scan: io.Scan) -> tuple[int, ...]:
+    return tuple(size for size, axis in zip(scan.data.shape, scan.axes, strict=True) if axis in "ZYX")
+
+
 def _opened(job: Job, scan: io.Scan) -> Opened:
-    image = scan.image()
-    shape = tuple(image.shape[: -1 if "S" in scan.axes else None])
+    image, shape = scan.image(), spatial_shape(scan)
     size = scan.voxel_size if job.voxel_size is None else checked_voxel_size(job.voxel_size, len(shape))
     channel = int(job.channel) if isinstance(job.channel, str) and job.channel.isdecimal() else job.channel
     return Opened(

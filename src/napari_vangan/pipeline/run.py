@@ -13,7 +13,7 @@ import numpy as np
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline import large
-from napari_vangan.pipeline.jobs import Job, Opened, open_mask, open_scan
+from napari_vangan.pipeline.jobs import Job, Opened, open_mask, open_scan, spatial_shape
 from napari_vangan.pipeline.masks import make_mask
 from napari_vangan.pipeline.results import (
     EXTRAS,
@@ -101,7 +101,7 @@ def measuring_file(
 ) -> Work[Written]:
     """Measure one mask, and write its skeleton, tables and record. `values` are those that mean vessel."""
     yield Progress("Reading", 0)
-    large.check_measurable(open_scan(job).shape)
+    large.check_measurable(spatial_shape(io.read(job.path, lazy=True, **job.choices())))
     mask = open_mask(job, values)
     tissue = mask.region() or (None, Result.region)
     with mask.files(out_dir, inputs) as files:

@@ -78,6 +78,8 @@ def studying(
     failures = plan.failures | {entry.name: why for entry, why in outcomes if isinstance(why, str)}
     failures = {name: _without_folders(why, places) for name, why in failures.items()}
     skipped = {name: _without_folders(why, places) for name, why in plan.skipped.items()}
+    if sheet:
+        skipped.pop(Path(sheet).name, None)
     done = [(entry, outcome) for entry, outcome in outcomes if isinstance(outcome, Done)]
     analysis = analyse(done, settings.threshold, [row.group for row in rows])
     page = render(analysis, settings, failures, skipped)

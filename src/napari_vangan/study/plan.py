@@ -8,7 +8,8 @@ from pathlib import Path, PureWindowsPath
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.io.names import REGION_SUFFIXES
+from napari_vangan.io.matlab import band_files
+from napari_vangan.io.names import REGION_SUFFIXES, format_of, stem
 from napari_vangan.pipeline.jobs import Job
 from napari_vangan.pipeline.origin import distinct_names
 from napari_vangan.pipeline.pairing import Companions, folded, listing
@@ -50,7 +51,7 @@ def plan_study(folder: Path, out: Path, rows: Sequence[Row], regions: Path | Non
         if (first.subject, first.group, first.voxel_size) != (row.subject, row.group, row.voxel_size):
             raise InputError(f"The sheet lists one scan twice, as {first.file} and {row.file}: keep one row.")
 
-    named = {path: _find(row.region, regions, folder) for path, row in listed.items() if row.region}
+    named = {path: _region_of(row.region, regions, folder) for path, row in listed.items() if row.region}
     candidates = (
         listing(regions) if regions and regions != folder else list(filter(_looks_like_region, beside))
     )
@@ -73,7 +74,10 @@ def plan_study(folder: Path, out: Path, rows: Sequence[Row], regions: Path | Non
         file = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
         plan.entries.append(Entry(job, name, file, *((given.subject, given.group) if given else ())))
     if not plan.entries and not plan.failures:
-        raise InputError(f"There are no scans in {folder}: choose the folder that holds the image files.")
+        raise InputError(
+            f"There are no scans in {folder}: choose the folder that holds the image files, "
+            "or list those of its sub-folders in a sheet."
+        )
     if regions and not any(entry.job.roi for entry in plan.entries):
         raise InputError(f"None of the regions in {regions} goes with a scan: name each one after its scan.")
     used = {*paths, *(entry.job.roi for entry in plan.entries), out, regions}
@@ -91,26 +95,38 @@ def _find(written: str, *folders: Path | None) -> Path | None:
     """The file that a cell names: relative to one of `folders`, or by a path from another computer."""
     whole = PureWindowsPath(written.strip('"'))  # takes either slash; Explorer copies a path in quotes
     starts = range(len(whole.parts) if whole.anchor else 1)  # day2/scan.tif is not scan.tif
-    tails = [Path(*whole.parts[start:]) for start in starts]
-    tails.insert(0, Path(whole.as_posix()))
-    tried = (folder / tail for tail in tails for folder in folders if folder)
+    tails = [Path(whole.as_posix()), *(Path(*whole.parts[start:]) for start in starts)]
+    tried = [folder / tail for tail in tails for folder in folders if folder]
+    tried += [folder.parent / tails[0] for folder in folders if folder and whole.parts[:1] == (folder.name,)]
     return next((Path(os.path.normpath(path)) for path in tried if os.path.exists(path)), None)  # noqa: PTH110
+
+
+def _matches(written: str, files: Sequence[Path]) -> list[Path]:
+    """The files that a cell names in any letter case, or else without their suffix."""
+    wanted = folded(written.strip('"'))
+    whole = [file for file in files if wanted == folded(file.name)]
+    return whole or [file for file in files if wanted in (folded(stem(file)), folded(io.scan_name(file)))]
+
+
+def _region_of(written: str, regions: Path | None, folder: Path) -> Path | None:
+    matches = _matches(written, listing(regions or folder))
+    return _find(written, regions, folder) or (matches[0] if len(matches) == 1 else None)
 
 
 def _scan_of(row: Row, folder: Path, found: Sequence[Path]) -> Path:
     path = _find(row.file, folder)
-    if path and path in found:
-        return found[found.index(path)]
-    if path and path.suffix.lower() == ".mat":  # either band stands for the pair
-        twins = (other for other in found if other.suffix.lower() == ".mat" and other.parent == path.parent)
-        return next((twin for twin in twins if io.scan_name(twin) == io.scan_name(path)), path)
-    wanted = folded(row.file)
-    matches = [scan for scan in found if wanted == folded(scan.name)]
-    matches = matches or [scan for scan in found if wanted == folded(io.scan_name(scan))]
-    if len(matches) > 1:
+    if path not in found:
+        matches = _matches(row.file, found) or _matches(row.file, list(filter(format_of, listing(folder))))
+        if len(matches) > 1:
+            raise InputError(
+                f"It may be {matches[0].name} or {matches[1].name}: give the whole name in the sheet."
+            )
+        path = matches[0] if matches else path
+    if path is None:
         raise InputError(
-            f"It may be {matches[0].name} or {matches[1].name}: give the whole name in the sheet."
+            "It is in the sheet but not in the folder: check its name, and give any sub-folder, "
+            "as in day1/scan.tif."
         )
-    if match := matches[0] if matches else path:
-        return match
-    raise InputError("It is in the sheet but not in the folder: check its name.")
+    if format_of(path) == "matlab":
+        path = band_files(path)[0]  # either band stands for the pair
+    return found[found.index(path)] if path in found else path  # Windows finds a name in any letter case

@@ -1,18 +1,15 @@
 """The sample sheet: which subject and group each scan belongs to."""
 
-import csv
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from io import StringIO
 from pathlib import Path
 
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline.pairing import folded
 from napari_vangan.pipeline.typed import MICRONS, UNIT, parse_voxel_size
 from napari_vangan.settings import VoxelSize
+from napari_vangan.study.tables import Table, tables_in
 
-MAX_BYTES = 10_000_000
 HEADINGS = {  # a column's own name is preferred to the other words for it
     "file": ("file", "scan", "image", "path"),
     "subject": ("subject", "animal", "mouse", "patient", "participant"),
@@ -20,8 +17,7 @@ HEADINGS = {  # a column's own name is preferred to the other words for it
     "region": ("region", "roi"),
 }
 REQUIRED = ("file", "subject", "group")
-
-Table = list[list[str]]
+BLANKS = ("", "-", "na", "n/a", "#n/a", "none")  # in an optional column
 
 
 @dataclass(frozen=True)
@@ -41,52 +37,11 @@ class SizeColumn:
 
 
 def read_sheet(path: Path) -> list[Row]:
-    for table in _tables(path):
+    for table in tables_in(path):
         for number, heading in enumerate(table):
             if all(_candidates(heading, column) for column in REQUIRED):
                 return _rows(path.name, table, number)
     raise InputError(f"{path.name} has no row of headings: it needs the columns file, subject and group.")
-
-
-def _tables(path: Path) -> Iterator[Table]:
-    """Each way in which the file may hold a table: its worksheets, or its text cut at each separator."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path.name} is over {MAX_BYTES // 10**6} MB: choose the sample sheet instead.")
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            yield from _worksheets(path)
-            return
-        from charset_normalizer import from_path
-
-        text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if text is None or path.suffix.lower() in (".xls", ".ods", ".numbers"):
-            raise ValueError("not text")
-        for separator in ",;\t|":
-            yield list(
-                csv.reader(StringIO(str(text), newline=None), delimiter=separator, skipinitialspace=True)
-            )
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(
-            f"Cannot open the sample sheet {path} ({error.strerror}): check its name."
-        ) from error
-    except Exception as error:  # a damaged workbook fails in many ways
-        raise InputError(f"Cannot read {path.name} as a table: save it as .xlsx or as CSV UTF-8.") from error
-
-
-def _worksheets(path: Path) -> Iterator[Table]:
-    from openpyxl import load_workbook
-
-    book = load_workbook(path, data_only=True)
-    for sheet in sorted(
-        book.worksheets, key=lambda sheet: (sheet.sheet_state != "visible", sheet != book.active)
-    ):
-        table = [["" if value is None else str(value) for value in row] for row in sheet.values]
-        for merged in sheet.merged_cells.ranges:  # a group is often written once beside all its scans
-            for row in table[merged.min_row : merged.max_row]:
-                row[merged.min_col - 1] = table[merged.min_row - 1][merged.min_col - 1]
-        yield table
 
 
 def _words(heading: str) -> list[str]:
@@ -121,7 +76,7 @@ def _size_columns(heading: list[str]) -> list[SizeColumn]:
 
 
 def _voxel_size(cells: list[str], columns: list[SizeColumn]) -> VoxelSize | float | None:
-    filled = [column for column in columns if cells[column.index].casefold() not in ("", "-", "na", "n/a")]
+    filled = [column for column in columns if cells[column.index].casefold() not in BLANKS]
     by_axis: list[tuple[str, float]] = []
     for column in filled:
         size = parse_voxel_size(cells[column.index], column.unit)
@@ -162,7 +117,8 @@ def _rows(name: str, table: Table, start: int) -> list[Row]:
                 spellings.setdefault((column, folded(given[column])), given[column])
                 for column in REQUIRED[1:]
             )
-            row = Row(given["file"], subject, group, _voxel_size(cells, sizes), given.get("region") or None)
+            region = None if given.get("region", "").casefold() in BLANKS else given["region"]
+            row = Row(given["file"], subject, group, _voxel_size(cells, sizes), region)
             if replace(rows.setdefault(folded(row.file), row), file=row.file) != row:
                 raise InputError(f"{row.file} is listed twice, differently: keep one row.")
     except InputError as error:

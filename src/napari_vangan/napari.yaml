@@ -28,7 +28,8 @@ contributions:
     - command: napari-vangan.read
       accepts_directories: true
       filename_patterns:
-        ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.mat", "*.nii", "*.nii.gz", "*.zarr", "*.png", "*.jpg", "*.jpeg"]
+        ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.mat", "*.nii", "*.nii.gz", "*.zarr",
+         "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.ppm", "*.pgm"]
   sample_data:
     - command: napari-vangan.rsom_sample
       key: rsom

@@ -7,7 +7,7 @@ import pytest
 from napari.components import ViewerModel
 from scipy import ndimage
 
-from napari_vangan import inference
+from napari_vangan import inference, io
 from napari_vangan.plugin.segment.widget import SegmentWidget
 from napari_vangan.plugin.workers import THREAD_NAME
 from napari_vangan.progress import Progress
@@ -28,7 +28,8 @@ def tubes():
     z, y, x = np.ogrid[:24, :48, :56]
     tee = ((z - 8) ** 2 + (y - 12) ** 2 <= 9) | ((z - 8) ** 2 + (x - 28) ** 2 <= 9) & (y > 12) & (y < 30)
     faint = ((z - 16) ** 2 + (y - 40) ** 2 <= 9) & (x >= 0)
-    scan = ndimage.gaussian_filter(np.maximum(tee * 0.98, faint * 0.7), 0.8).astype(np.float32) + 0.01
+    scan = ndimage.gaussian_filter(np.maximum(tee * 0.98, faint * 0.7), 0.8).astype(np.float32)
+    scan += np.random.default_rng(0).uniform(0.009, 0.011, scan.shape)
     scan[19:21, 4:6, 4:6] = 0.9
     return scan
 
@@ -43,7 +44,7 @@ class Model:
 
     def __call__(self, image, voxel_size=None, *, region=None, **options):
         self.calls.append({"image": image, "voxel_size": voxel_size, "region": region, **options})
-        grey = np.asarray(image, np.float32)
+        grey = np.asarray(image.image() if isinstance(image, io.Scan) else image, np.float32)
         grey = grey.mean(axis=-1) / 255 if options["model"] == "vesselmorph" and grey.ndim == 3 else grey
         out = np.zeros(grey.shape, np.float32)
         try:

@@ -7,6 +7,7 @@ import weakref
 import dask.array as da
 import numpy as np
 import pytest
+from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
 from napari_vangan import morphometry
@@ -74,6 +75,15 @@ def test_deleting_layers(viewer, widget, held, tubes, segment, wait, names):
     assert np.array_equal(segment().data, tubes[::-1] > widget.threshold.number.value())
 
 
+def test_renaming_layers(viewer, widget, held, wait, export):
+    for number, layer in enumerate(viewer.layers):
+        layer.name = f"souris é {number}"
+    held.set()
+    wait(widget)
+    assert export()[0]["scan"] == "souris é 0"
+    assert sum(isinstance(layer, Labels) for layer in viewer.layers) == 2  # one mask and one skeleton
+
+
 def test_tiles_show_as_they_finish_and_go_on_cancel(viewer, widget, scan, tubes, model, qtbot):
     model.go.clear()
     widget.segment.run()
@@ -137,7 +147,7 @@ def test_a_scan_larger_than_memory_is_refused_at_once(viewer, widget, model):
 def test_nothing_of_earlier_runs_is_kept(viewer, widget, tubes, model, segment, wait):
     arrays = []
     for _ in range(2):
-        scan = viewer.add_image(tubes.copy(), scale=(20, 20, 20))
+        scan = viewer.add_image(tubes.copy(), name="s", scale=(20, 20, 20))
         for _ in range(2):
             arrays.append(weakref.ref(segment().probabilities))
             wait(widget, lambda: widget.measure.current)

@@ -5,6 +5,7 @@ from qtpy.QtCore import Qt
 import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.plugin.placement import fill_outlines
+from napari_vangan.plugin.plots import Histogram
 from napari_vangan.plugin.segment.network import COLOURINGS
 
 UM = {"scale": (20, 20, 20), "units": "um"}
@@ -38,10 +39,12 @@ def test_a_grey_image_or_a_mask_of_several_values_is_not_guessed_at(
 
 def test_the_zero_filled_margin_is_not_tissue(viewer, tubes, segment, export):
     viewer.add_image(np.pad(tubes, ((0, 0), (10, 10), (10, 10))), **UM)
-    segment()
+    mask = segment()
     summary, _ = export()
     assert tissue_voxels(summary) == tubes.size
     assert "margin" in summary["region"]
+    mask.data[4:7, 2:5, 20:40] = 1
+    assert export()[0]["components"] == summary["components"] + 1
 
 
 def test_a_painted_region(viewer, widget, mask, tubes, export, wait):
@@ -58,7 +61,9 @@ def test_a_painted_region(viewer, widget, mask, tubes, export, wait):
     assert tissue_voxels(export()[0]) == tubes.size
 
 
-def test_a_drawn_region_is_placed_in_the_world(viewer, widget, scan, mask, export):
+def test_a_drawn_region_is_placed_in_the_world(viewer, widget, scan, mask, export, monkeypatch):
+    # napari would spend many seconds compiling code for shapes that are not drawn here.
+    monkeypatch.setattr("napari.layers.shapes.shapes.warmup_numba_cache", lambda: None)
     scan.translate = (0, 200, 0)
     corners = np.array([[8, 9.5, 4.5], [8, 9.5, 34.5], [8, 29.5, 34.5], [8, 29.5, 4.5]]) * 0.02
     shapes = viewer.add_shapes([corners], shape_type="rectangle", units="mm")
@@ -110,6 +115,17 @@ def test_the_skeleton_is_coloured_filtered_and_picked_from(viewer, widget, mask,
         viewer.layers["scan selected vessel"].data[:, :2], (16, 40), atol=1
     )  # the straight one
     assert viewer.dims.current_step[0] == 16
+
+
+@pytest.mark.parametrize(
+    "values", [[], [np.nan], [0, 0], [1, 1 + 2e-16], [1e9, 1e9 + 1e-7], [-3, 40, np.inf]]
+)
+def test_a_histogram_takes_any_column(qtbot, values):
+    histogram = Histogram()
+    qtbot.addWidget(histogram)
+    histogram.display(np.array(values, float))
+    assert histogram.counts.sum() == np.isfinite(values).sum()
+    histogram.grab()
 
 
 def test_the_depth_map(viewer, widget, scan, mask, tubes, wait):

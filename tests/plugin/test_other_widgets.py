@@ -1,6 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtGui import QDragEnterEvent, QDropEvent
+from qtpy.QtWidgets import QApplication
 
 from napari_vangan import io, synth
 from napari_vangan.models import catalog
@@ -51,6 +54,16 @@ def test_a_study_names_its_bad_scan_and_goes_on(make, model, wait, tubes, tmp_pa
     summary = pd.read_csv(tmp_path / "scans results" / "summary.csv")
     assert summary["vessel_volume_mm3"].tolist() == pytest.approx([(tubes > 0.8).sum() * 0.02**3])
     assert widget.report_button.isEnabled()
+
+
+def test_a_folder_can_be_dropped_on_its_field(make, tmp_path):
+    widget, dragged = make(StudyWidget), QMimeData()
+    dragged.setUrls([QUrl.fromLocalFile(str(tmp_path / "souris é #1"))])
+    how = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction, dragged, Qt.LeftButton, Qt.NoModifier
+    for event in (QDragEnterEvent(QPoint(), *how), QDropEvent(QPointF(), *how)):
+        QApplication.sendEvent(widget.scans, event)
+    assert (widget.scans.path(), widget.out.path().name) == (tmp_path / "souris é #1", "souris é #1 results")
+    assert event.dropAction() == Qt.DropAction.CopyAction
 
 
 def test_stopped_finetuning_keeps_its_model_for_segmenting(make, wait, qtbot, tmp_path):

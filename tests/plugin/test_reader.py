@@ -1,3 +1,6 @@
+from fnmatch import fnmatch
+
+import npe2
 import numpy as np
 import pytest
 import tifffile
@@ -20,6 +23,12 @@ def test_a_tiff_opens_with_its_voxel_size(tmp_path, shape):
     assert {str(unit) for unit in layer.units} == {"micrometer"}
     assert type(layer.data) is np.ndarray
     assert np.array_equal(layer.data, data)
+
+
+def test_napari_offers_our_reader_for_every_format():
+    (contribution,) = npe2.PluginManifest.from_distribution("napari-vangan").contributions.readers
+    for suffix in io.SUFFIXES:
+        assert any(fnmatch(f"scan{suffix}", pattern) for pattern in contribution.filename_patterns)
 
 
 def test_channels_are_layers_and_time_is_a_slider(tmp_path):

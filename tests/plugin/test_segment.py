@@ -167,13 +167,39 @@ def test_pictures_and_projections_go_to_the_2d_model(
 ):
     widget.segment.flatten_button.click()
     wait(widget)
-    widget.scan.vessels.choose("bright")
-    assert np.array_equal(segment().data, tubes.max(axis=0) > 0.5)
+    assert np.array_equal(viewer.layers["scan projection mask"].data, tubes.max(axis=0) > 0.5)
     assert (model.calls[0]["model"], model.calls[0]["vessels"]) == ("vesselmorph", "bright")
     assert export()[0]["vessel_area_mm2"] == pytest.approx((tubes.max(axis=0) > 0.5).sum() * 0.02**2)
     viewer.add_image(np.full((40, 50, 4), 200, np.uint8), rgb=True)
     assert segment().data.shape == (40, 50)
-    assert model.calls[1]["image"].shape == (40, 50, 3)
+    assert (model.calls[1]["image"].shape, model.calls[1]["vessels"]) == ((40, 50, 3), "auto")
+
+
+def test_the_vessels_shade_is_shown_and_can_be_overridden(viewer, widget, tubes, model, segment, wait):
+    vessels = widget.scan.vessels
+    picture = viewer.add_image(tubes.max(axis=0), scale=(20, 20))
+    wait(widget, lambda: vessels.currentText().startswith("Bright, as told"))
+    picture.data = 1 - picture.data
+    wait(widget, lambda: vessels.currentText().startswith("Dark, as told"))
+    segment()
+    vessels.choose("bright")
+    assert "shade has changed" in widget.segment.note.text()
+    segment()
+    assert [call["vessels"] for call in model.calls] == ["auto", "bright"]
+
+
+def test_the_latent_images_and_tensor_field_lie_on_their_picture(viewer, widget, tubes, wait):
+    picture = viewer.add_image(tubes.max(axis=0), name="eye", scale=(5, 5), translate=(10, 20))
+    for _ in range(2):
+        widget.segment.latents_button.click()
+        wait(widget)
+    names = ["eye intensity latent", "eye structure latent", "eye tensor field"]
+    assert [layer.name for layer in viewer.layers[1:]] == names, widget.status.text()
+    assert [layer.rgb for layer in viewer.layers[1:]] == [False, False, True]
+    for layer in viewer.layers[1:]:
+        assert np.allclose(layer.extent.world, picture.extent.world)
+        assert np.ptp(layer.data) > 0
+    assert widget.scan.layer is picture
 
 
 def test_preview_is_of_the_view(viewer, widget, tubes, model, wait):

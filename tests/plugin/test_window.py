@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from qtpy.QtWidgets import QPushButton, QSlider
+from scipy import ndimage
 
 import napari_vangan as vg
 from napari_vangan import io, synth
@@ -62,14 +63,17 @@ def test_sample_to_export(window, wait, tmp_path, monkeypatch):
     press(widget, "Segment")  # and quit while it runs
 
 
-def test_a_real_scan(window, wait, data):
-    from scipy import ndimage
-
+def test_a_real_scan(window, wait, data, tmp_path):
     _, widget = window.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
     window.open(data / "pact" / "human_vessel.tif", plugin="napari-vangan")
     widget.scan.modality.choose("pact")
     press(widget, "Segment")
     wait(widget, lambda: "human_vessel skeleton" in window.layers)
-    sizes = np.bincount(ndimage.label(window.layers["human_vessel mask"].data, np.ones((3, 3, 3)))[0].ravel())
-    assert sizes[1:].max() > 0.5 * sizes[1:].sum()
     assert not widget.measure.export_button.isEnabled()  # the file gives no voxel size
+    widget.scan.size_field.presets.setCurrentText("PACT (50 µm cubes)")
+    widget.measure.export(tmp_path)
+    wait(widget)
+    mask = io.read_mask(tmp_path / "human_vessel_mask.tif").data
+    assert np.array_equal(mask, vg.segment(window.layers["human_vessel"].data, modality="pact") > 0.5)
+    sizes = np.bincount(ndimage.label(mask, np.ones((3, 3, 3)))[0].ravel())
+    assert sizes[1:].max() > 0.5 * sizes[1:].sum()

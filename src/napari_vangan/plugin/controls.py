@@ -1,15 +1,13 @@
 """Small controls that the widgets share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QLocale, Qt, Signal
+from qtpy.QtCore import QLocale, Qt
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
     QDoubleSpinBox,
-    QFileDialog,
     QFormLayout,
     QGroupBox,
     QHBoxLayout,
@@ -22,8 +20,6 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 from superqt.utils import signals_blocked
-
-from napari_vangan.errors import InputError
 
 LABEL_CHARACTERS = 15
 
@@ -208,47 +204,3 @@ class Number(QDoubleSpinBox):
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()
-
-
-class PathField(QWidget):
-    """A folder or, given `files` (a dialog's filter), a file: typed, pasted or browsed for."""
-
-    changed = Signal()
-
-    def __init__(self, tip: str, placeholder: str, *, files: str = "") -> None:
-        super().__init__()
-        self.setToolTip(tip)
-        self._files = files
-        self._suggested = ""
-        self.edit = text_box(tip, placeholder)
-        self.edit.textChanged.connect(self.changed)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(self.edit, button("Browse…", tip, self._browse), stretch=(1, 0)))
-
-    def path(self) -> Path | None:
-        text = self.edit.text().strip().strip('"')  # Explorer's "Copy as path" adds quotes
-        return Path(text).expanduser() if text else None
-
-    def required(self, what: str) -> Path:
-        if (path := self.path()) is None:
-            raise InputError(f"Choose {what} first.")
-        return path
-
-    def suggest(self, folder: Path | None, ending: str) -> None:
-        """Offer a folder beside another, unless the user has chosen one."""
-        if self.edit.text() in ("", self._suggested):
-            self._suggested = (
-                str(folder.with_name(f"{folder.name} {ending}")) if folder and folder.name else ""
-            )
-            self.edit.setText(self._suggested)
-
-    def _browse(self) -> None:
-        if self._files:
-            chosen = QFileDialog.getOpenFileName(self, "Choose a file", str(self.path() or ""), self._files)[
-                0
-            ]
-        else:
-            chosen = QFileDialog.getExistingDirectory(self, "Choose a folder", str(self.path() or ""))
-        if chosen:
-            self.edit.setText(str(Path(chosen)))

@@ -70,7 +70,7 @@ class VoxelSizeField(QWidget):
         self.presets = Choice("The voxel sizes of common scanners.", {"Presets": None, **PRESETS})
         if view := self.presets.view():
             view.setMinimumWidth(self.fontMetrics().averageCharWidth() * 44)
-        self.presets.setFixedWidth(self.fontMetrics().horizontalAdvance("Presets") + 36)
+        self.presets.setFixedWidth(self.fontMetrics().horizontalAdvance("Presets") + 38)
         self.presets.currentIndexChanged.connect(self._take_preset)
         layout.addWidget(self.presets)
 
@@ -124,15 +124,18 @@ class ModelChoice(Choice):
     def use(self, model: str) -> None:
         if model not in self._values:
             self._browsed[self._ndim][model] = model
-            self.list_for(self._ndim)
+            self.relist()
         self.choose(model)
 
-    def showPopup(self) -> None:
+    def relist(self) -> None:
         self.list_for(self._ndim)
+
+    def showPopup(self) -> None:
+        self.relist()
         super().showPopup()
 
     def showEvent(self, event: Any) -> None:
-        self.list_for(self._ndim)
+        self.relist()
         super().showEvent(event)
 
     def _chosen(self) -> None:

@@ -9,10 +9,11 @@ from napari.viewer import Viewer
 from qtpy.QtWidgets import QDialog, QVBoxLayout
 
 from napari_vangan.errors import InputError
-from napari_vangan.plugin.controls import Log, Note, Number, PathField, Section, folded, row
+from napari_vangan.plugin.controls import Log, Note, Number, Section, folded, row
 from napari_vangan.plugin.fields import ModelChoice, VoxelSizeField, modality_choice
 from napari_vangan.plugin.layers import contrast_limits
 from napari_vangan.plugin.panel import Panel
+from napari_vangan.plugin.paths import PathField
 from napari_vangan.plugin.plots import Curves, Pictures
 from napari_vangan.plugin.workers import Job
 from napari_vangan.progress import Progress, Work
@@ -56,7 +57,7 @@ class FinetuneWidget(Panel):
         self.model = ModelChoice()
         self.masks = PathField(
             "Vessel masks that look like your tissue's. They need not match the scans.",
-            "Optional: folder of masks",
+            "Optional folder",
         )
         self.size_field = VoxelSizeField("Leave it empty to use each file's own.")
         tip = "The range of the simulated vessels, which are used when you give no masks."
@@ -163,7 +164,9 @@ class FinetuneWidget(Panel):
 
     def _finished(self, model: Path) -> None:
         self.result = model
-        self.status.say(f"The new model is in the model list of Segment vessels. Its file is {model}")
+        for models in self.window().findChildren(ModelChoice):  # type: ignore[union-attr]
+            models.relist()
+        self.status.say(f"Done. Choose the model “{model.parent.name}” in Segment vessels or Study.")
         if self.comparison.images:
             self.compare()
 

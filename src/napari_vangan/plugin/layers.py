@@ -2,7 +2,7 @@
 
 import uuid
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,8 +75,15 @@ def add_scan(viewer: Any, layer_data: Sequence[FullLayerData]) -> Layer:
 def add_projection(viewer: Any, scan: Layer, picture: np.ndarray) -> Image:
     """A stack as seen from above, which is a scan in its own right."""
     name, limits = f"{sources.source_of(viewer, scan).name} projection", contrast_limits(picture)
+    options = placement.placement(scan, 2) | {"metadata": {sources.KEY: {"vessels": "bright"}}}
     _look_from_above(viewer)
-    return viewer.add_layer(Image(picture, name=name, contrast_limits=limits, **placement.placement(scan, 2)))
+    return viewer.add_layer(Image(picture, name=name, contrast_limits=limits, **options))
+
+
+def add_latents(viewer: Any, scan: Layer, pictures: Mapping[str, np.ndarray]) -> None:
+    """What the 2D model sees in a picture, by role."""
+    for role, picture in pictures.items():
+        _add(viewer, scan, role, Image, picture, rgb=picture.ndim == 3, contrast_limits=(0, 1))
 
 
 def add_depth_map(viewer: Any, scan: Layer, colours: np.ndarray) -> Image:
@@ -180,9 +187,9 @@ def show_skeleton(viewer: Any, scan: Layer, classes: np.ndarray, colours: np.nda
     return layer
 
 
-def show_points(viewer: Any, scan: Layer, role: str, points: np.ndarray, size: float, colour: str) -> Points:
+def show_points(viewer: Any, scan: Layer, role: str, points: np.ndarray, colour: str) -> Points:
     options = {"face_color": colour, "border_width": 0, "blending": "translucent_no_depth", "opacity": 0.85}
-    layer = _add(viewer, scan, role, Points, points, size=size, canvas_size_limits=(4, 60), **options)
+    layer = _add(viewer, scan, role, Points, points, size=3, canvas_size_limits=(6, 14), **options)
     layer.editable = False
     return layer
 

@@ -94,6 +94,10 @@ class MaskLayer(Labels):
         mask = np.asarray(self.data) != 0
         return mask, int(np.count_nonzero(mask != self._automatic))
 
+    def painted_in(self) -> np.ndarray:
+        """The voxels that only a correction makes vessel."""
+        return (np.asarray(self.data) != 0) & ~self._automatic
+
     def clear_corrections(self) -> None:
         self.data[...] = self._automatic
         self._painted[...] = False

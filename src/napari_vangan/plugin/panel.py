@@ -21,6 +21,7 @@ QPushButton[main="true"]:enabled {{ background-color: {accent}; font-weight: bol
 QPushButton[main="true"]:hover {{ background-color: {hover}; }}
 QGroupBox {{ font-weight: bold; border: none; border-top: 1px solid {rule}; border-radius: 0;
              margin-top: 13px; padding: 0; }}
+QGroupBox QWidget {{ font-weight: normal; }}
 QGroupBox::title {{ left: 0; top: 5px; padding: 0 6px 0 0; }}
 QGroupBox[title=""] {{ border: none; margin-top: 0; }}
 Number, QLineEdit#text, Log {{ background-color: {well}; border: 1px solid {rule}; border-radius: 2px; }}

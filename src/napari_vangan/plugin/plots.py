@@ -68,19 +68,23 @@ class ThresholdHistogram(Plot):
 class Histogram(Plot):
     def __init__(self) -> None:
         super().__init__(90, "The number of segments in each range. Choose another column above.")
-        self._counts, self._edges = np.zeros(0), np.zeros(0)
+        self.counts, self._edges = np.zeros(0), np.zeros(0)
 
     def display(self, values: np.ndarray) -> None:
         values = values[np.isfinite(values)]
-        self._counts, self._edges = np.histogram(values, int(np.clip(2 * len(values) ** 0.5, 5, 40)))
+        low, high = (values.min(), values.max()) if values.size else (0, 1)
+        if np.isclose(low, high):  # numpy cannot cut a range of a few rounding errors into bins
+            low, high = low - (reach := abs(low) / 10 or 1), high + reach
+        bins = int(np.clip(2 * len(values) ** 0.5, 5, 40))
+        self.counts, self._edges = np.histogram(values, bins, (low, high))
         self.update()
 
     def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
-        if not self._counts.any():
+        if not self.counts.any():
             return
         bars = area.adjusted(4, line + 2, -4, -line - 2)
-        painter.drawText(area, Align.AlignTop | Align.AlignLeft, f" {self._counts.max():,} segments")
-        _bars(painter, bars, self._counts, [QColor(LINE_COLOURS[0])] * len(self._counts), 1)
+        painter.drawText(area, Align.AlignTop | Align.AlignLeft, f" {self.counts.max():,} segments")
+        _bars(painter, bars, self.counts, [QColor(LINE_COLOURS[0])] * len(self.counts), 1)
         ticks = np.linspace(self._edges[0], self._edges[-1], 3)
         for tick, side in zip(ticks, (Align.AlignLeft, Align.AlignHCenter, Align.AlignRight), strict=True):
             painter.drawText(area.adjusted(4, 0, -4, 0), Align.AlignBottom | side, number_text(tick))

@@ -7,7 +7,7 @@ from napari.viewer import Viewer
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
-from napari_vangan.plugin.controls import Choice, Log, Note, Number, PathField, Section, folded, row, text_box
+from napari_vangan.plugin.controls import Choice, Log, Note, Number, Section, folded, row, text_box
 from napari_vangan.plugin.fields import (
     ModelChoice,
     VoxelSizeField,
@@ -17,6 +17,7 @@ from napari_vangan.plugin.fields import (
     vessels_choice,
 )
 from napari_vangan.plugin.panel import Panel
+from napari_vangan.plugin.paths import PathField
 from napari_vangan.plugin.workers import Job
 from napari_vangan.progress import Progress, Work
 from napari_vangan.settings import Settings
@@ -41,12 +42,10 @@ class StudyWidget(Panel):
         self.scans = PathField("Every scan in this folder is segmented and measured.", "Folder of scans")
         self.sheet = PathField(
             "A table with the columns file, subject and group.\nGroups are compared by subject, not by scan.",
-            "Optional: to compare groups",
+            "To compare groups",
             files="Sheets (*.xlsx *.csv *.tsv *.txt)",
         )
-        self.regions = PathField(
-            "Masks or Fiji ROI sets, named like their scans.", "Optional: folder of regions"
-        )
+        self.regions = PathField("Masks or Fiji ROI sets, named like their scans.", "Optional folder")
         self.out = PathField(
             "Where the report, the tables and each scan's files go.\nA rerun skips the scans that are done.",
             "Folder for the results",
@@ -87,7 +86,7 @@ class StudyWidget(Panel):
         self._settings.add("Vessels", self.vessels)
         self._settings.add("Model", self.model)
         self._settings.add("Voxel (µm)", self.size_field)
-        self._settings.add("", Note("Leave it empty to use each file's own."))
+        self._settings.add("", Note("If empty, each file's own is used."))
         self._settings.add("Vessel above", self.threshold)
         self._settings.add("Min. size", self.min_size)
         self._more.add("Channel", self.channel)
@@ -115,7 +114,7 @@ class StudyWidget(Panel):
         settings = Settings(
             self.modality.value(),
             self.model.value(),
-            self.vessels.value(),
+            self.vessels.value() if self.kind.value() == 2 else "auto",
             self.threshold.value(),
             int(self.min_size.value()),
         )
@@ -147,7 +146,8 @@ class StudyWidget(Panel):
         self.result = result
         self.log.display([*(f"{name} failed: {why}" for name, why in result.failures.items()), *result.notes])
         counts = f"{result.done} of {result.done + len(result.failures)} scans measured"
-        self.status.say(f"{counts}. The report is {result.report}", "warning" if result.failures else "hint")
+        earlier = f", {result.reused} of them in an earlier run" if result.reused else ""
+        self.status.say(f"{counts}{earlier}. The report is ready.", "warning" if result.failures else "hint")
 
     def _kind_changed(self) -> None:
         ndim = self.kind.value()

@@ -166,6 +166,8 @@ class MeasureStep(Section):
                 "model_hash": run.model_hash,
             }
             mask, tissue = partial(np.asarray, voxels), run.tissue
+            if tissue[0] is not None and fields["extra"]["corrected_voxels"]:
+                tissue = tissue[0] | target.painted_in(), tissue[1]  # what the user calls vessel is no margin
         else:
             fields["extra"]["values"] = values = _numbers(self.values.text())
             mask = (

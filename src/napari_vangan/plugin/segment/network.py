@@ -42,9 +42,8 @@ def shading(measured: Measured, by: str) -> tuple[np.ndarray, np.ndarray, tuple[
         )
     known = values[np.isfinite(values)]
     low, high = np.percentile(known, [1, 99]) if known.size else (0, 0)
-    shares = np.nan_to_num((values - low) / max(high - low, 1e-9), nan=1).clip(
-        0, 1
-    )  # a ring's tortuosity is NaN
+    # A ring's tortuosity is NaN.
+    shares = np.nan_to_num((values - low) / max(high - low, 1e-9), nan=1).clip(0, 1)
     ends = number_text(low), number_text(high) + ("" if by == "tortuosity" else " µm")
     return np.round(shares * (SHADES - 1)).astype(int), colours, ends
 
@@ -101,9 +100,8 @@ class NetworkView(QObject):
         if self._measured is None or (measurements := self._measured.result.measurements) is None:
             return
         path = measurements.paths[segment]
-        width = measurements.segments[COLOURINGS["Diameter"]].iloc[segment] / measurements.voxel_size[-1]
         layer = layers.show_points(
-            self._viewer, self._scan.layer, "selected vessel", path, max(width, 2), layers.TRUTH_COLOUR
+            self._viewer, self._scan.layer, "selected vessel", path, layers.TRUTH_COLOUR
         )
         placement.look_at(self._viewer, layer, path[len(path) // 2])
 
@@ -147,7 +145,7 @@ class NetworkView(QObject):
             from scipy.spatial import KDTree
 
             points = points[self._shown()[measured.owners[KDTree(measured.voxels).query(points)[1]]]]
-        layers.show_points(self._viewer, self._scan.layer, "junctions", points, 3, "white")
+        layers.show_points(self._viewer, self._scan.layer, "junctions", points, "white")
 
     def _fill_table(self) -> None:
         measurements = self._measured.result.measurements if self._measured else None

@@ -71,8 +71,10 @@ class ScanStep(Section):
         """Choose the layer that the user most likely means."""
         self._list_layers()
         active = self._viewer.layers.selection.active
-        if active is not None:
-            self.choose(layers.belongs_to(self._viewer, active) or active)
+        if active is not None and isinstance(
+            scan := layers.belongs_to(self._viewer, active) or active, Image
+        ):
+            self.choose(scan)
         self._display()
 
     def choose(self, layer: Layer) -> None:
@@ -89,14 +91,13 @@ class ScanStep(Section):
 
     def _browse(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in io.SUFFIXES)
-        if path := QFileDialog.getOpenFileName(self, "Open a scan", "", f"Scans ({patterns});;All files (*)")[
-            0
-        ]:
+        path, _ = QFileDialog.getOpenFileName(self, "Open a scan", "", f"Scans ({patterns});;All files (*)")
+        if path:
             self.open(Path(path))
 
     def _list_layers(self) -> None:
         options = {}
-        for layer in sorted(list(self._viewer.layers)[::-1], key=lambda each: not isinstance(each, Image)):
+        for layer in sorted(self._viewer.layers, key=lambda each: isinstance(each, Image))[::-1]:
             role, pair = layers.role_of(layer), sources.bands(self._viewer, layer)
             orphan = role == "mask" and layers.belongs_to(self._viewer, layer) is None
             if isinstance(layer, Image | Labels) and (role is None or orphan) and layer is pair[0]:
@@ -121,8 +122,10 @@ class ScanStep(Section):
         self.layer = self.choice.value()
         self._display()
         if self.layer is not None:
-            with signals_blocked(self.modality):
-                self.modality.choose(sources.notes(self.layer).get("modality"))
+            notes = sources.notes(self.layer)
+            with signals_blocked(self.modality), signals_blocked(self.vessels):
+                self.modality.choose(notes.get("modality"))
+                self.vessels.choose(notes.get("vessels", "auto"))
         self.chosen.emit()
         if self.layer is not None:
             self._look_up_size(self.layer)

@@ -40,20 +40,30 @@ class SegmentStep(Section):
         )
         self.run_button = panel.action("Segment", "Find the vessels in the whole scan.", self.run, main=True)
         self.flatten_button = panel.action(
-            "To 2D", "Project the stack from above, and choose that picture for the 2D model.", self.flatten
+            "To 2D", "Project the stack from above, and segment that picture with the 2D model.", self.flatten
         )
+        self.latents_button = panel.action(
+            "Latents",
+            "Add what the 2D model sees as layers: its intensity and structure latent images,\n"
+            "and the tensor field, whose hue is the direction of each vessel.",
+            self.show_latents,
+        )
+        self._buttons = (self.flatten_button, self.latents_button, self.preview_button, self.run_button)
         self.note = Note()
         self.add("Model", self.model)
-        self.form.addRow(row(self.flatten_button, self.preview_button, self.run_button, stretch=(2, 2, 5)))
+        self.form.addRow(row(*self._buttons, stretch=(2, 2, 2, 5)))
         self.form.addRow(self.note)
 
     @property
     def mask_layer(self) -> MaskLayer | None:
         return layers.find(self._viewer, self._scan.layer, "mask")
 
+    @property
+    def _flat(self) -> bool:
+        return self._scan.layer is not None and placement.spatial_ndim(self._scan.layer) == 2
+
     def settings(self) -> Settings:
-        flat = self._scan.layer is not None and placement.spatial_ndim(self._scan.layer) == 2
-        if flat:
+        if self._flat:
             return Settings(model=self.model.value(), vessels=self._scan.vessels.value())
         return Settings(self._scan.modality.value(), self.model.value())
 
@@ -75,9 +85,8 @@ class SegmentStep(Section):
 
     def adopt(self) -> None:
         """Set the controls for a newly chosen layer, as they were when it was last segmented."""
-        layer = self._scan.layer
         with signals_blocked(self.model), signals_blocked(self._scan):
-            self.model.list_for(placement.spatial_ndim(layer) if layer else 3)
+            self.model.list_for(2 if self._flat else 3)
             if (mask := self.mask_layer) is not None:
                 settings = work.runs[mask].settings
                 self.model.use(str(settings.model))
@@ -89,9 +98,10 @@ class SegmentStep(Section):
     def refresh(self) -> None:
         layer = self._scan.layer
         self.setVisible(layer is None or isinstance(layer, Image))
-        for each in (self.preview_button, self.run_button, self.flatten_button):
+        for each in self._buttons:
             each.setEnabled(layer is not None and not self._panel.runner.busy)
-        self.flatten_button.setVisible(layer is None or placement.spatial_ndim(layer) == 3)
+        self.flatten_button.setVisible(not self._flat)
+        self.latents_button.setVisible(self._flat)
         self.note.say(self.staleness() or "", "warning")
 
     def preview(self) -> None:
@@ -156,5 +166,15 @@ class SegmentStep(Section):
     def flatten(self) -> None:
         source, layer = self._scan.source(), self._scan.layer
         source.check_fits(4)
-        add = partial(layers.add_projection, self._viewer, layer)
-        self._panel.runner.start(Job(calling("Projecting", work.projection, source), add, needs=[layer]))
+        job = calling("Projecting", work.projection, source)
+        self._panel.runner.start(Job(job, partial(self._flattened, layer), needs=[layer]))
+
+    def _flattened(self, stack: Layer, picture: np.ndarray) -> None:
+        self._scan.choose(layers.add_projection(self._viewer, stack, picture))
+        self.run()
+
+    def show_latents(self) -> None:
+        source, layer = self._scan.source(), self._scan.layer
+        source.check_fits(work.SEGMENTING_BYTES)
+        add = partial(layers.add_latents, self._viewer, layer)
+        self._panel.runner.start(Job(work.looking_inside(source, self.settings()), add, needs=[layer]))

@@ -7,6 +7,7 @@ from napari_vangan.plugin.panel import Panel
 from napari_vangan.plugin.segment.measure_step import MeasureStep
 from napari_vangan.plugin.segment.scan_step import ScanStep
 from napari_vangan.plugin.segment.segment_step import SegmentStep
+from napari_vangan.plugin.segment.shade import ShadeReport
 from napari_vangan.plugin.segment.threshold_step import ThresholdStep
 
 
@@ -14,6 +15,7 @@ class SegmentWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.scan = ScanStep(self)
+        self._shade = ShadeReport(self, self.scan)
         self.threshold = ThresholdStep(self)
         self.segment = SegmentStep(self, self.scan, self.threshold)
         self.measure = MeasureStep(self, self.scan, self.segment)
@@ -32,6 +34,7 @@ class SegmentWidget(Panel):
         self._scan_chosen()
 
     def refresh(self) -> None:
+        self._shade.refresh()
         self.segment.refresh()
         self.threshold.setVisible(self.scan.layer is None or isinstance(self.scan.layer, Image))
         self.threshold.auto_button.setEnabled(not self.runner.busy)

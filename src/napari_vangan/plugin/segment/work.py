@@ -65,6 +65,13 @@ def running(source: Source, settings: Settings) -> Work[tuple[np.ndarray, Run]]:
     return probabilities, run
 
 
+def looking_inside(source: Source, settings: Settings) -> Work[dict[str, np.ndarray]]:
+    yield Progress("Loading the model", 0)
+    from napari_vangan.inference import pictures
+
+    return (yield from pictures.latents(source.image(), model=settings.model, vessels=settings.vessels))
+
+
 def frozen(source: Source) -> Any:
     """A Labels layer's voxels, safe from painting that goes on while a worker reads them."""
     voxels = source.image()
@@ -125,14 +132,18 @@ def measuring(request: Request, earlier: Measured | None) -> Work[Measured]:
 
 
 def _owners(voxels: np.ndarray, paths: list[np.ndarray]) -> np.ndarray:
+    from scipy.sparse import coo_array, csgraph
     from scipy.spatial import KDTree
 
     if not len(paths):
         return np.full(len(voxels), -1)
     rows = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
-    alone = KDTree(voxels).query(voxels, k=2)[0][:, 1] > 2  # a speck has a skeleton, but no segment
     distances, nearest = KDTree(np.concatenate(paths)).query(voxels)
-    return np.where(alone & (distances > 2), -1, rows[nearest])
+    touching = KDTree(voxels).query_pairs(1, p=np.inf, output_type="ndarray").T
+    links = coo_array((np.ones(touching.shape[1]), tuple(touching)), (len(voxels),) * 2)
+    pieces = csgraph.connected_components(links, directed=False)[1]
+    has_segment = np.bincount(pieces, distances < 1.5) > 0  # a speck has a skeleton, but no segment
+    return np.where(has_segment[pieces], rows[nearest], -1)
 
 
 def exporting(request: Request, earlier: Measured | None, folder: Path) -> Work[tuple[Measured, list[Path]]]:

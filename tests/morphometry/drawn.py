@@ -1,8 +1,10 @@
 """Vessels drawn from exact geometry, for the tests and the accuracy benchmark. Everything is in µm."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 VOXEL = 20.0
@@ -19,11 +21,18 @@ class Tube:
         return np.linalg.norm(np.diff(self.points, axis=0), axis=1).sum()
 
     @property
+    def is_ring(self):
+        return np.allclose(self.points[0], self.points[-1])
+
+    @property
+    def volume(self):
+        return np.pi * self.radius**2 * (self.length + (0 if self.is_ring else 4 / 3 * self.radius))
+
+    @property
     def surface(self):
-        is_ring = np.allclose(self.points[0], self.points[-1])
         if self.points.shape[1] == 2:
-            return 2 * self.length + (0 if is_ring else 2 * np.pi * self.radius)
-        return 2 * np.pi * self.radius * (self.length + (0 if is_ring else 2 * self.radius))
+            return 2 * self.length + (0 if self.is_ring else 2 * np.pi * self.radius)
+        return 2 * np.pi * self.radius * (self.length + (0 if self.is_ring else 2 * self.radius))
 
 
 def line(start, end, radius):
@@ -63,6 +72,14 @@ def flat(tubes):
     return [Tube(tube.points[:, 1:], tube.radius) for tube in tubes]
 
 
+def roughened(mask, height, seed=0):
+    """With the wall moved by smooth noise whose standard deviation is `height` voxels."""
+    mask = np.pad(mask, 3)
+    inside = ndimage.distance_transform_edt(mask) - ndimage.distance_transform_edt(~mask) + 0.5 - mask
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=mask.shape), 1.2)
+    return inside + height * noise / noise.std() > 0
+
+
 def draw(tubes, voxel_size=CUBES, offset=0.0, shape=None):
     """The voxels whose centres lie in a tube. The origin is `offset` voxels from a voxel's centre.
 
@@ -76,9 +93,9 @@ def draw(tubes, voxel_size=CUBES, offset=0.0, shape=None):
     mask = np.zeros((high - low).astype(int), bool)
     for tube in tubes:
         points = tube.points + (offset - low) * size
-        for start, end in zip(points, points[1:], strict=False):
+        for start, end in pairwise(points):
             cuts = np.linspace(start, end, int(np.linalg.norm(end - start) / (2 * tube.radius + 100)) + 2)
-            for a, b in zip(cuts, cuts[1:], strict=False):
+            for a, b in pairwise(cuts):
                 _capsule(mask, size, a, b, tube.radius)
     return mask
 

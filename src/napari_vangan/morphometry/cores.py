@@ -51,7 +51,7 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
     level = np.abs(lines.tangents()[:, grid.depth_axis]) < STEEP
     lateral, axial = (lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T)
     diameters = diameter(_mean_size(grid, lines, cuts), grid.ndim)
-    # Its neighbours claim much of a path that is never clear of them, but it is as wide as its narrowest ball.
+    # Neighbours claim much of a path that is never clear of them, but it is as wide as its narrowest ball.
     diameters[crowded] = np.maximum(diameters, 2 * graph.paths.min(graph.radii) - 0.5)[crowded]
     span = np.maximum(2 * diameters, 6 * grid.coarsest)
     near = lines.from_ends <= span[lines.owner, None] / 2

@@ -42,7 +42,7 @@ def _envelope(
     hull: np.ndarray,
     edges: np.ndarray,
 ) -> None:
-    """out[k] = min over j < count of line[j] + (size (at[k] − j))²: Felzenszwalb and Huttenlocher's method."""
+    """out[k] = min over j < count of line[j] + (size (at[k] − j))², after Felzenszwalb and Huttenlocher."""
     top = -1
     for j in range(count):
         if line[j] >= FAR / 2:

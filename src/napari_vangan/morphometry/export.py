@@ -18,7 +18,7 @@ A4 = (8.27, 11.69)
 
 
 def write_graphml(path: str | os.PathLike[str], measured: Measurements) -> None:
-    """Nodes and edges carry the columns of `nodes` and `segments`. Values that are not defined are left out."""
+    """Nodes and edges carry the columns of `nodes` and `segments`. Undefined values are left out."""
     import networkx as nx
 
     graph = nx.MultiGraph()
@@ -35,7 +35,7 @@ def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def write_figure(path: str | os.PathLike[str], measured: Measurements, mask: Any, title: str) -> None:
-    """An A4 page: the mask, the centrelines, distributions and the headline metrics. The suffix picks the format."""
+    """An A4 page: mask, centrelines, distributions and headline metrics. The suffix picks the format."""
     from matplotlib import style
     from matplotlib.figure import Figure
 

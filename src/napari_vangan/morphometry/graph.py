@@ -1,4 +1,8 @@
-"""From skeleton voxels to nodes and the paths between them."""
+"""From skeleton voxels to nodes and the paths between them.
+
+skan traces the same paths, as a test checks. It is not used because it compiles for seconds in every new
+process, which is longer than measuring a scan takes (benchmarks/measure_speed.py).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

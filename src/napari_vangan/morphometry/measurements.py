@@ -187,8 +187,4 @@ def _pieces(network: Network, depths: np.ndarray, unit: float) -> tuple[np.ndarr
     along = (np.arange(len(step)) - (np.cumsum(counts) - counts)[step] + 0.5) / counts[step]
     lengths = (lines.arc[steps + 1] - lines.arc[steps]) * unit / counts
     diameters = network.diameters[lines.owner[steps]] * unit
-    return (
-        depths[steps][step] + along * rises[step],
-        lengths[step],
-        diameters[step],
-    )
+    return depths[steps][step] + along * rises[step], lengths[step], diameters[step]

@@ -14,9 +14,8 @@ def plug(grid: Grid) -> np.ndarray:
 
     A voxel is only added to vessel that is already joined around it, so no new connection is made.
     """
-    steps = (CUBE[:CENTRE] if grid.ndim == 3 else CUBE[9:CENTRE]) * np.rint(1 / grid.spacing).clip(1).astype(
-        int
-    )
+    ways = CUBE[:CENTRE] if grid.ndim == 3 else CUBE[9:CENTRE]
+    steps = ways * np.rint(1 / grid.spacing).clip(1).astype(int)
     gaps = _gaps(grid.flat, grid.vessel_voxels(), steps @ grid.cells.strides)
     closing = np.zeros(len(gaps), bool)
     for _ in range(round(DEPTH / grid.spacing.min())):

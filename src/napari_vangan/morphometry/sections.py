@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_vangan.morphometry.curves import Curves, norm, unit
+from napari_vangan.morphometry.curves import Curves, dot, norm, unit
 from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, VESSEL_OUTSIDE, Grid, kernel
 
 RAYS = 16
@@ -31,15 +31,18 @@ def diameter(sizes: np.ndarray, ndim: int) -> np.ndarray:
 def sections(grid: Grid, curves: Curves, limits: np.ndarray, marks: np.ndarray | None = None) -> Sections:
     """No ray goes further than its curve's limit, nor out of the territory that has its curve's mark."""
     own = np.zeros(len(curves.points), np.uint8) if marks is None else marks[curves.owner]
-    level, upright = _across(grid, curves.tangents())
-    sums = _fans(
-        grid.cells, grid.spacing, curves.points, level, upright, limits[curves.owner], own, grid.ndim - 1
-    )
+    tangents = curves.tangents()
+    u, v = _across(tangents)  # not tied to the depth axis, so a turned scan gets the very same rays
+    sums = _fans(grid.cells, grid.spacing, curves.points, u, v, limits[curves.owner], own, grid.ndim - 1)
     sizes = sums[:, 0]
     centres = sums[:, 1:3] / np.maximum(sizes, 1e-30)[:, None]
-    spreads = sums[:, 3:5] - sizes[:, None] * centres**2
-    shifts = centres[:, :1] * level + centres[:, 1:] * upright
-    return Sections(sizes, shifts, spreads, sums[:, 5], sums[:, 6] > 0, sums[:, 7] > 0)
+    shifts = centres[:, :1] * u + centres[:, 1:] * v
+    uu, uv, vv = (sums[:, 3:6] - sizes[:, None] * centres[:, [0, 0, 1]] * centres[:, [0, 1, 1]]).T
+    level = _across(tangents, grid.depth_axis)[0]
+    cos, sin = dot(level, u), dot(level, v)
+    lateral = cos**2 * uu + 2 * cos * sin * uv + sin**2 * vv
+    spreads = np.column_stack([lateral, uu + vv - lateral])
+    return Sections(sizes, shifts, spreads, sums[:, 6], sums[:, 7] > 0, sums[:, 8] > 0)
 
 
 def tips(
@@ -49,14 +52,14 @@ def tips(
 
     A narrow bundle of rays finds a tip to a fraction of a voxel.
     """
-    level, upright = _across(grid, directions)
+    u, v = _across(directions)
     spot = np.arange(RAYS) + 0.5
     if grid.ndim == 3:
         spots = np.sqrt(spot / RAYS) * np.exp(1j * GOLDEN_ANGLE * spot)
     else:
         spots = 2 * spot / RAYS - 1 + 0j
     spread = np.minimum(0.6 * radii, 1.2 * grid.coarsest)
-    sideways = spots.real[:, None, None] * level + spots.imag[:, None, None] * upright
+    sideways = spots.real[:, None, None] * u + spots.imag[:, None, None] * v
     origins = (starts + spread[:, None] * sideways).reshape(-1, 3)
     reaches, stops = _rays(grid.cells, grid.spacing, origins, np.tile(directions, (RAYS, 1)))
     cut = np.isin(stops.reshape(RAYS, -1), (OUTSIDE, VESSEL_OUTSIDE)).mean(axis=0) >= 0.5
@@ -64,12 +67,12 @@ def tips(
     return reaches.reshape(RAYS, -1).mean(axis=0) + np.where(cut, 0, rounding), cut
 
 
-def _across(grid: Grid, tangents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Two directions across each tangent: a level one, and the one nearest to the depth axis."""
-    level = np.cross(tangents, np.eye(3)[grid.depth_axis])
-    level[norm(level) < 1e-6] = np.eye(3)[grid.depth_axis - 1]
-    level = unit(level)
-    return level, np.cross(tangents, level)
+def _across(tangents: np.ndarray, axis: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Two directions across each tangent: one that is also across `axis`, and the one nearest to `axis`."""
+    u = np.cross(tangents, np.eye(3)[axis])
+    u[norm(u) < 1e-6] = np.eye(3)[axis - 1]
+    u = unit(u)
+    return u, np.cross(tangents, u)
 
 
 @kernel
@@ -140,14 +143,14 @@ def _fans(
     cells: np.ndarray,
     spacing: np.ndarray,
     origins: np.ndarray,
-    level: np.ndarray,
-    upright: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
     limits: np.ndarray,
     marks: np.ndarray,
     rank: int,
 ) -> np.ndarray:
-    """Per section of `rank` dimensions: size, 2 first and 2 second moments, longest ray, rays cut, shared."""
-    sums = np.zeros((len(origins), 8))
+    """Per section of `rank` dimensions: size, 2 first and 3 second moments, longest ray, rays cut, shared."""
+    sums = np.zeros((len(origins), 9))
     rays = RAYS if rank == 2 else 2
     turn = 2 * np.pi / rays
     weight, cos, sin = turn if rank == 2 else 1.0, np.cos(turn), np.sin(turn)
@@ -156,9 +159,9 @@ def _fans(
         a, b = np.cos(phase), np.sin(phase)
         for _ in range(rays):
             a, b = a * cos - b * sin, a * sin + b * cos
-            dz = a * level[i, 0] + b * upright[i, 0]
-            dy = a * level[i, 1] + b * upright[i, 1]
-            dx = a * level[i, 2] + b * upright[i, 2]
+            dz = a * u[i, 0] + b * v[i, 0]
+            dy = a * u[i, 1] + b * v[i, 1]
+            dx = a * u[i, 2] + b * v[i, 2]
             near, far, cell = _ray(cells, spacing, origins, i, dz, dy, dx, limits[i], marks[i])
             inner, outer = (near * near, far * far) if rank == 2 else (near, far)
             first = weight * (outer * far - inner * near) / (rank + 1)
@@ -167,8 +170,9 @@ def _fans(
             sums[i, 1] += first * a
             sums[i, 2] += first * b
             sums[i, 3] += second * a * a
-            sums[i, 4] += second * b * b
-            sums[i, 5] = max(sums[i, 5], far)
-            sums[i, 6] += OUTSIDE <= cell <= VESSEL_OUTSIDE
-            sums[i, 7] += cell > VESSEL_OUTSIDE
+            sums[i, 4] += second * a * b
+            sums[i, 5] += second * b * b
+            sums[i, 6] = max(sums[i, 6], far)
+            sums[i, 7] += OUTSIDE <= cell <= VESSEL_OUTSIDE
+            sums[i, 8] += cell > VESSEL_OUTSIDE
     return sums

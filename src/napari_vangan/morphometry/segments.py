@@ -34,6 +34,7 @@ def segment_table(
     lines = network.lines
     lengths, diameters = lines.lengths * grid.unit, network.diameters * grid.unit
     chords = norm(lines.ends[:, 1] - lines.ends[:, 0]) * grid.unit
+    chords[network.nodes[:, 0] == network.nodes[:, 1]] = 0  # exactly, or a loop's tortuosity would be huge
     middles = grid.user_coordinates(lines.at(lines.lengths / 2)) * voxel_size
     if grid.ndim == 3:
         depths = grid.user_coordinates(lines.points)[:, 0] * voxel_size[0]

@@ -52,7 +52,7 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
     spurs = doubtful & (np.maximum(reach, 0.7 * paths.lengths) < 1.5 * parent + voxel)
 
     # A flattened vessel is wider than its radius says. A true branch has left it where its section is
-    # narrower than the way back to the junction, and goes on for longer than it is thick.
+    # narrower than the way back to the junction, and goes on for longer than it or its parent is thick.
     doubtful &= ~spurs
     step, sigma, _ = scales(grid, graph.mean_radii[doubtful])
     lines = paths.only(doubtful).resampled(step).smoothed(sigma)
@@ -60,7 +60,7 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
     clear = sections(grid, lines, lines.lengths + 1).longest < back
     length = lines.mean(clear) * lines.lengths + tip[doubtful]
     thickness = np.maximum(tip[doubtful], paths.mean(graph.radii, _outer_half(graph, root))[doubtful])
-    spurs[doubtful] = length < np.maximum(1.5 * thickness, 2.5 * voxel[doubtful])
+    spurs[doubtful] = length < np.max([1.5 * thickness, 2.5 * voxel[doubtful], parent[doubtful]], axis=0)
 
     # A junction keeps two paths, so the longer prong of a forked end stays as the vessel's end.
     listed = np.flatnonzero(spurs)

@@ -1,6 +1,6 @@
 """Thinning that keeps the topology, stays centred and loses no vessel.
 
-Voxels are peeled in order of their distance from the wall in space, which centres the result on any voxel shape.
+Voxels are peeled in order of their distance from the wall, which centres the result on any voxel shape.
 Within one layer they are peeled from one direction at a time, and only where another voxel lies behind.
 So a pass takes at most one voxel off any side, and cannot unzip a vessel of even width from its end.
 A voxel must be removable both before the pass and at its turn, or a crack would run along a flat vessel.

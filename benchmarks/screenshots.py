@@ -1,6 +1,6 @@
 """Regenerate the manual's screenshots from a real window of laptop size.
 
-    python benchmarks/screenshots.py [--out docs/images] [segment] [study] [finetune]
+    python benchmarks/screenshots.py [--out docs/images] [--theme light] [segment] [study] [finetune]
 
 With no screen: xvfb-run -a -s "-screen 0 1600x1000x24" python benchmarks/screenshots.py
 """
@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 
 SIZE = (1366, 738)  # a 1366 × 768 screen, less a title bar
+MAX_BYTES = 290_000
+STEPS = 20  # of fine-tuning, for its curves
 
 
 def pause(seconds=0.3, until=lambda: True):
@@ -39,10 +41,11 @@ def save(window, path, dialog=None):
         with QPainter(shot) as painter:
             painter.drawPixmap(window.mapFromGlobal(dialog.geometry().topLeft()), dialog.grab())
     shot.save(str(path))
-    with Image.open(path) as image:
-        image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(
-            path, optimize=True
-        )
+    with Image.open(path) as saved:
+        image = saved.convert("RGB")
+    image.save(path, optimize=True)
+    if path.stat().st_size > MAX_BYTES:
+        image.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(path, optimize=True)
     print(path, f"{path.stat().st_size // 1000} kB")
 
 
@@ -61,11 +64,12 @@ def segment(viewer, out):
     finish(widget)
     pause(0, lambda: widget.measure.current)
     viewer.dims.set_current_step(0, int(widget.segment.mask_layer.data.sum(axis=(1, 2)).argmax()))
-    viewer.theme = "light"
+    theme, viewer.theme = viewer.theme, "light" if viewer.theme == "dark" else "dark"
     save(window, out / "slice.png")
-    viewer.theme = "dark"
+    viewer.theme = theme
     viewer.dims.ndisplay = 3
-    viewer.reset_view()
+    viewer.scene.camera.set_view_direction((-1, -0.45, 0.2), (0, -1, 0))
+    viewer.fit_to_view(margin=0.02)
     save(window, out / "segment.png")
     network = widget.measure.network
     viewer.layers["RSOM sample mask"].visible = False
@@ -76,9 +80,17 @@ def segment(viewer, out):
     network.table.table.selectRow(
         int(widget.measure.measured.result.measurements.segments["length_um"].argmax())
     )
-    viewer.reset_view()
+    viewer.fit_to_view(margin=0.02)
     save(window, out / "network.png", network.table)
-    viewer.dims.ndisplay = 2
+    network.table.hide()
+    widget.segment.flatten_button.click()
+    finish(widget)
+    widget.scan.vessels.choose("auto")
+    widget.segment.run_button.click()
+    finish(widget)
+    pause(0, lambda: widget.measure.current and "as told" in widget.scan.vessels.currentText())
+    viewer.reset_view()
+    save(window, out / "picture.png")
 
 
 def scans(folder, count):
@@ -100,9 +112,13 @@ def study(viewer, out):
     finish(widget)
     save(widget, out / "study.png")
     widget = dock(viewer, "Synthetic vessels")
+    widget.kind.choose("tumour")
     widget.generate_button.click()
     finish(widget)
-    save(widget, out / "synthetic.png")
+    viewer.dims.ndisplay = 3
+    viewer.reset_view()
+    save(widget.window(), out / "synthetic.png")
+    viewer.dims.ndisplay = 2
 
 
 def finetune(viewer, out):
@@ -110,13 +126,11 @@ def finetune(viewer, out):
     scans(Path("My scanner"), 3)
     widget.scans.edit.setText("My scanner")
     widget.start_button.click()
-    pause(
-        0, lambda: widget.runner.job is None or max(map(len, widget.curves.series.values()), default=0) > 40
-    )
+    series = widget.curves.series
+    pause(0, lambda: widget.runner.job is None or any(len(values) > STEPS for values in series.values()))
     save(widget, out / "finetune.png")
     widget.cancel_button.click()
     finish(widget)
-    save(widget.comparison.window(), out / "before-after.png")
 
 
 def main():
@@ -124,6 +138,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shots", nargs="*", default=list(shots))
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
+    parser.add_argument("--theme", choices=("dark", "light"), default="dark")
     options = parser.parse_args()
     out, start = options.out.resolve(), Path.cwd()
     out.mkdir(parents=True, exist_ok=True)
@@ -133,6 +148,7 @@ def main():
         import napari
 
         viewer = napari.Viewer()
+        viewer.theme = options.theme
         viewer.window.resize(*SIZE)
         for name in options.shots:
             shots[name](viewer, out)

@@ -61,7 +61,7 @@ def main():
     )
     scan = scan[tuple(map(slice, options.shape))]
     viewer = napari.Viewer()
-    viewer.add_image(small[:64, :128, :128], scale=(20, 20, 20), units="um")
+    viewer.add_image(small[:48, :96, :96], scale=(20, 20, 20), units="um")
     seconds = timed(viewer.window.add_plugin_dock_widget, "napari-vangan", "Segment vessels")
     widget = viewer.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")[1]
     print(f"Opening the widget: {seconds:.2f} s; torch imported: {'torch' in sys.modules}")
@@ -79,15 +79,9 @@ def main():
     viewer.layers.clear()
     viewer.add_image(scan, name="scan", scale=(20, 20, 20), units="um")
     wait(lambda: True)
-    python = min(timed(vg.segment, scan, 20) for _ in range(2))
-    whole = []
-    for _ in range(2):
-        whole.append(timed(press, widget.segment.run))
-        measuring = timed(settle)
-    print(
-        f"Segment {scan.shape}: Python {python:.2f} s, widget {min(whole):.2f} s ({min(whole) / python - 1:+.0%})"
-    )
-    print(f"Skeleton and table on screen: {measuring:.2f} s later")
+    python, whole = timed(vg.segment, scan, 20), timed(press, widget.segment.run)
+    print(f"Segment {scan.shape}: Python {python:.2f} s, widget {whole:.2f} s ({whole / python - 1:+.0%})")
+    print(f"Skeleton and table on screen: {timed(settle):.2f} s later")
 
     mask = viewer.layers["scan mask"]
     step = statistics.median(timed(widget.threshold.slider.setValue, value) for value in range(30, 70, 2))
@@ -102,9 +96,7 @@ def main():
 
     viewer.scene.camera.zoom = np.sqrt(np.prod(viewer.canvas.size)) / (128 * 20)
     preview = min(timed(press, widget.segment.preview) for _ in range(2))
-    print(
-        f"Preview of 128 × 128 pixels' area: {preview:.2f} s ({preview / min(whole):.0%} of the whole scan)"
-    )
+    print(f"Preview of 128 × 128 pixels' area: {preview:.2f} s ({preview / whole:.0%} of the whole scan)")
     with tempfile.TemporaryDirectory() as folder:
         print(f"Export: {timed(press, lambda: widget.measure.export(Path(folder))):.2f} s")
     viewer.close()

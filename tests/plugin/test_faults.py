@@ -155,6 +155,7 @@ def test_nothing_of_earlier_runs_is_kept(viewer, widget, tubes, model, segment, 
         arrays.append(weakref.ref(scan.data))
         viewer.layers.clear()
     del scan
+    viewer.add_image(tubes, name="next")  # napari itself holds on to the layer that was last selected
     model.calls.clear()
     gc.collect()
     assert [array() is None for array in arrays] == [True] * len(arrays)

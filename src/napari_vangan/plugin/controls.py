@@ -21,7 +21,7 @@ from qtpy.QtWidgets import (
 )
 from superqt.utils import signals_blocked
 
-LABEL_CHARACTERS = 15
+WIDEST_LABEL = "Vessel above"
 
 
 def button(text: str, tip: str, act: Callable[[], object], *, main: bool = False) -> QPushButton:
@@ -80,7 +80,7 @@ class Section(QGroupBox):
     def add(self, text: str, field: QWidget) -> QWidget:
         label = QLabel(text)
         label.setToolTip(field.toolTip())
-        label.setMinimumWidth(label.fontMetrics().averageCharWidth() * LABEL_CHARACTERS)
+        label.setMinimumWidth(label.fontMetrics().horizontalAdvance(WIDEST_LABEL) + 18)
         self.form.addRow(label, field)
         return field
 

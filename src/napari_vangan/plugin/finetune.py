@@ -20,6 +20,8 @@ from napari_vangan.progress import Progress, Work
 from napari_vangan.settings import Settings
 from napari_vangan.training.reports import Comparison, FolderCheck, Step
 
+NETWORKS = {"G": "Segmenter", "F": "Renderer", "Dx": "Scan critic", "Dy": "Mask critic"}
+
 
 def _finetuning(images: Path, out: Path, **options: Any) -> Work[Path]:
     yield Progress("Loading the model", 0)
@@ -65,7 +67,9 @@ class FinetuneWidget(Panel):
             Number(tip, 0, 1e5, 0, decimals=1, unit="µm", unset=end) for end in ("thinnest", "widest")
         ]
         self.log = Log()
-        self.curves = Curves("Training losses, each on its own scale. They need not fall steadily.")
+        self.curves = Curves(
+            "Training losses, each on its own scale.\nThe networks compete, so these need not fall steadily."
+        )
         self.pictures = Pictures(
             "A piece of your scan, its vessels, and the scan as redrawn from those vessels."
         )
@@ -153,7 +157,7 @@ class FinetuneWidget(Panel):
             self.log.display([*self.log.lines, f"Using {len(detail.used)} files.", *skipped])
         elif isinstance(detail, Step):
             self._live.show()
-            self.curves.extend(detail.losses)
+            self.curves.extend(detail.index, {NETWORKS.get(k, k): v for k, v in detail.losses.items()})
             if detail.pictures:
                 self.pictures.display(detail.pictures)
         elif isinstance(detail, Comparison):

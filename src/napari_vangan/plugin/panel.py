@@ -1,4 +1,4 @@
-"""What every widget has: a scrolling form over a footer with progress, Cancel and a message."""
+"""What every widget has: a scrolling form over a message, progress with Cancel, and the main buttons."""
 
 import logging
 from collections.abc import Callable
@@ -68,9 +68,9 @@ class Panel(QWidget):
         layout.setContentsMargins(6, 2, 4, 2)
         layout.setSpacing(4)
         layout.addWidget(scroll, 1)
-        layout.addLayout(self.footer)
-        layout.addWidget(self._progress)
         layout.addWidget(self.status)
+        layout.addWidget(self._progress)
+        layout.addLayout(self.footer)  # last, so that its buttons never move from under the pointer
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
         self.runner.progressed.connect(self._show_progress)

@@ -121,12 +121,12 @@ class Curves(Plot):
 
     def __init__(self, tip: str) -> None:
         super().__init__(120, tip)
-        self.series: dict[str, list[float]] = {}
+        self.series: dict[str, list[tuple[int, float]]] = {}  # steps and values
 
-    def extend(self, values: Mapping[str, float]) -> None:
+    def extend(self, step: int, values: Mapping[str, float]) -> None:
         for name, value in values.items():
             if np.isfinite(value):
-                self.series.setdefault(name, []).append(value)
+                self.series.setdefault(name, []).append((step, value))
         self.update()
 
     def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
@@ -134,11 +134,13 @@ class Curves(Plot):
         frame = area.adjusted(0, 0, 0, -line * ((len(self.series) + 1) // 2) - 2)
         painter.fillRect(frame, self.ink(14))
         frame.adjust(3, 3, -3, -3)
-        for index, (name, values) in enumerate(self.series.items()):
-            means = np.array([part.mean() for part in np.array_split(np.array(values), min(len(values), 60))])
+        span = [points[end][0] for points in self.series.values() for end in (0, -1)]
+        for index, (name, points) in enumerate(self.series.items()):
+            parts = np.array_split(np.array(points), min(len(points), 60))
+            steps, means = np.transpose([part.mean(axis=0) for part in parts])
             low = min(means.min(), 0)
             ys = frame.bottom() - (means - low) / max(means.max() - low, 1e-12) * frame.height()
-            xs = np.linspace(frame.left(), frame.right(), len(ys))
+            xs = np.interp(steps, (min(span), max(span)), (frame.left(), frame.right()))
             painter.setPen(QPen(QColor(LINE_COLOURS[index % len(LINE_COLOURS)]), 1.6))
             painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in zip(xs, ys, strict=True)]))
             at = QPointF(index % 2 * area.width() / 2, frame.bottom() + 4 + (index // 2 + 0.5) * line)

@@ -65,9 +65,10 @@ class SyntheticWidget(Panel):
         self.body.addWidget(
             Note("Simulate a scan whose vessels are known exactly, to practise on or to test with.")
         )
-        for part in (vessels, scan, row(self.save_button, self.generate_button, stretch=(1, 2))):
-            self.body.addWidget(part)
+        self.body.addWidget(vessels)
+        self.body.addWidget(scan)
         self.body.addStretch()
+        self.footer.addWidget(row(self.save_button, self.generate_button, stretch=(1, 2)))
         self.refresh()
 
     def refresh(self) -> None:

@@ -33,6 +33,7 @@ from napari_vangan.plugin.workers import Job, calling
 
 PAUSE_MS = 500
 MEASURING_BYTES = 6  # a voxel
+NEEDS_SIZE = "Metrics need a voxel size: give it in step 1."
 
 
 class MeasureStep(Section):
@@ -146,7 +147,7 @@ class MeasureStep(Section):
 
     def _check_exportable(self) -> None:
         if self._scan.source().voxel_size is None:
-            raise InputError("Metrics need a voxel size: give it in step 1.")
+            raise InputError(NEEDS_SIZE)
 
     def _request(self) -> work.Request:
         if stale := self._segment.staleness():
@@ -198,7 +199,7 @@ class MeasureStep(Section):
         self.measured, self.current, self._following = measured, True, True
         self._pause.stop()
         measurements = measured.result.measurements
-        self.headline.display(measurements.summary if measurements else None)
+        self.headline.display(measurements.summary if measurements else None, NEEDS_SIZE)
         self.network.display(measured)
 
     def _exported(self, changes: int, outcome: tuple[work.Measured, list[Path]]) -> None:

@@ -26,9 +26,9 @@ COLOURINGS = {
 def shading(measured: Measured, by: str) -> tuple[np.ndarray, np.ndarray, tuple[str, str]]:
     """Each skeleton voxel's index into the colours, those colours, and what the first and last mean."""
     measurements = measured.result.measurements
-    if measurements is None or not len(measurements.segments):
-        return np.zeros(len(measured.voxels), int), np.ones((1, 4)), ("", "")
     colours = ensure_colormap("plasma").map(np.linspace(0.3, 1, SHADES))  # warm, to stand out from the mask
+    if measurements is None or not len(measurements.segments):
+        return np.full(len(measured.voxels), SHADES // 2), colours, ("", "")
     if by == "depth":
         values = measured.voxels[:, 0] * measurements.voxel_size[0]
     else:
@@ -145,7 +145,7 @@ class NetworkView(QObject):
             from scipy.spatial import KDTree
 
             points = points[self._shown()[measured.owners[KDTree(measured.voxels).query(points)[1]]]]
-        layers.show_points(self._viewer, self._scan.layer, "junctions", points, "white")
+        layers.show_points(self._viewer, self._scan.layer, "junctions", points, "red")
 
     def _fill_table(self) -> None:
         measurements = self._measured.result.measurements if self._measured else None

@@ -50,7 +50,8 @@ class ShadeReport(QObject):
 
     def _look(self) -> None:
         panel = self._panel
-        if self._told is None and not panel.runner.job and not panel.closed and (source := self._picture()):
+        wanted = self._told is None and self._scan.vessels.value() == "auto"
+        if wanted and not panel.runner.job and not panel.closed and (source := self._picture()):
             job = calling("Looking at the picture", _shade, source)
             panel.runner.start(Job(job, partial(self._show, source), needs=[self._scan.layer], quiet=True))
 

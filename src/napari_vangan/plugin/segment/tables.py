@@ -28,7 +28,7 @@ UNITS = {"um": "µm", "um2": "µm²", "um3": "µm³", "deg": "°"}
 
 
 def heading(column: str) -> str:
-    """ "Mean diameter (µm)" for "mean_diameter_um"."""
+    """A column's name in words, such as "Diameter (µm)" for "diameter_um"."""
     name, _, unit = column.rpartition("_")
     return (f"{name} ({UNITS[unit]})" if unit in UNITS else column).replace("_", " ").capitalize()
 
@@ -59,8 +59,8 @@ class Headline(QTableWidget):
     def sizeHint(self) -> QSize:
         return QSize(100, self.minimumHeight())
 
-    def display(self, summary: Mapping[str, Any] | None) -> None:
-        rows = {"Metrics appear here.": ""}
+    def display(self, summary: Mapping[str, Any] | None, instead: str = "Metrics appear here.") -> None:
+        rows = {instead: ""}
         if summary:
             from napari_vangan.morphometry import HEADLINE
 

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+from skimage import feature
+
+import napari_vangan as vg
+from napari_vangan import synth
+from napari_vangan.inference import pictures
+from napari_vangan.inference.pictures import tensors
+from napari_vangan.pipeline.scores import f1
+from napari_vangan.progress import finish
+
+
+@pytest.fixture(scope="module")
+def projection():
+    sample = synth.sample("pact", (32, 256, 256), 2, fraction=0.02, diameter=(3, 12))
+    picture = sample.scan.max(0)
+    return (picture - picture.min()) / np.ptp(picture), sample.mask.any(0)
+
+
+def fundus(picture):
+    """Dark vessels on an orange disc in a black surround."""
+    radius = np.hypot(*(np.indices(picture.shape) - 127.5))
+    colours = np.stack([220 - 30 * picture, 120 - 70 * picture, 40 - 10 * picture], -1)
+    return (colours * (radius < 120)[..., None]).astype(np.uint8), radius
+
+
+def test_the_tensor_field_agrees_with_one_built_on_scikit_image(projection):
+    picture = ndimage.gaussian_filter(projection[0].astype(float), 1)
+    rank = picture.ravel().argsort().argsort().reshape(picture.shape) / picture.size
+    sigmas, scores, pairs = (2, 3.2, 5), [], []
+    for sigma in sigmas:
+        yy, xy, xx = feature.hessian_matrix(picture, sigma, "reflect", use_gaussian_derivatives=True)
+        values, vectors = np.linalg.eigh(sigma**2 * np.moveaxis(np.array([[yy, xy], [xy, xx]]), (0, 1), (2, 3)))
+        order = np.abs(values).argsort(-1)
+        small, large = np.moveaxis(np.take_along_axis(values, order, -1), -1, 0)
+        scores.append(np.exp(-2 * (small / large) ** 2) * -np.expm1(-2 * (small**2 + large**2)) * (large < 0))
+        share = small**2 / (small**2 + large**2)
+        first, second = np.moveaxis(np.take_along_axis(vectors, order[..., None, :], -1), (3, 2), (0, 1))
+        pairs.append([rank * np.exp(-share / 2) * first, (1 - rank) * np.exp(-(1 - share) / 2) * second])
+    wanted = np.take_along_axis(np.array(pairs), np.argmax(scores, 0)[None, None, None], 0)[0]
+    inputs = (torch.tensor(layer, dtype=torch.float32)[None, None] for layer in (picture, rank))
+    found = tensors.tensor_field(*inputs, sigmas)[0].numpy().reshape(wanted.shape)
+    error = np.minimum(np.abs(found - wanted).max(1), np.abs(found + wanted).max(1))  # a sign is arbitrary
+    assert np.mean(error[:, 24:-24, 24:-24] < 0.02) > 0.98
+    assert (found[0, 1] >= -1e-6).all()
+
+
+def test_a_picture_selects_vesselmorph(projection):
+    picture, truth = projection
+    assert f1(vg.segment(picture) > 0.5, truth) > 0.85
+
+
+def test_the_shade_is_told_from_the_content(projection):
+    picture = projection[0]
+    red_and_green = np.stack([picture, picture**2, 0 * picture], -1)
+    for bright in (picture, np.dstack([picture] * 3), red_and_green):
+        assert pictures.vessel_shade(bright) == "bright"
+    for dark in (1 - picture, fundus(picture)[0]):
+        assert pictures.vessel_shade(dark) == "dark"
+
+
+def test_inverting_or_saving_as_colour_changes_nothing(projection):
+    picture = projection[0]
+    first = vg.segment(picture) > 0.5
+    assert f1(vg.segment(5 - 3 * picture) > 0.5, first) > 0.99
+    assert f1(vg.segment(np.dstack([picture] * 3), model="vesselmorph") > 0.5, first) > 0.99
+    assert f1(vg.segment(picture, vessels="dark") > 0.5, first) < 0.3
+
+
+def test_the_rim_of_the_field_of_view_is_not_vessel(projection):
+    photograph, radius = fundus(projection[0])
+    mask = vg.segment(photograph, model="vesselmorph") > 0.5
+    assert not mask[radius >= 120].any()
+    assert (mask & ~projection[1])[(radius > 110) & (radius < 120)].mean() < 0.05
+    assert f1(mask[radius < 110], projection[1][radius < 110]) > 0.8
+
+
+def test_tiled_and_untiled_pictures_agree(projection):
+    picture = np.tile(projection[0], (1, 2))
+    assert f1(vg.segment(picture, tile_voxels=80_000) > 0.5, vg.segment(picture) > 0.5) >= 0.995
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 90), (37, 19)])
+def test_any_shape_works(projection, shape):
+    assert vg.segment(projection[0][: shape[0], : shape[1]]).shape == shape
+
+
+def test_latent_images_show_the_vessels(projection):
+    picture, truth = projection
+    layers = finish(pictures.latents(picture))
+    assert layers.pop("tensor field").shape == (*picture.shape, 3)
+    for latent in layers.values():
+        assert latent[truth].mean() > latent[~truth].mean() + 0.2

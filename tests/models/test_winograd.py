@@ -1,0 +1,49 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from napari_vangan.models.winograd import convolve
+
+
+@pytest.fixture(params=[1, 3])
+def threads(request):
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("relu", [False, True])
+@pytest.mark.parametrize(
+    "shape", [(2, 16, 5, 19, 30), (1, 32, 1, 33, 31), (1, 16, 200, 2, 2), (3, 48, 17, 30), (1, 16, 1, 800)]
+)
+def test_values_and_gradients_agree_with_torch_in_double_precision(shape, relu, threads):
+    torch.manual_seed(0)
+    layer = (nn.Conv3d if len(shape) == 5 else nn.Conv2d)(shape[1], 32, 3, padding=1)
+    exact, x = copy.deepcopy(layer).double(), torch.randn(shape, requires_grad=True)
+    found, wanted = convolve(layer, x, relu=relu), exact(x.double())
+    assert "_Convolution" in found.grad_fn.name()
+    torch.testing.assert_close(found.double(), wanted.relu() if relu else wanted, atol=3e-4, rtol=0)
+    weights = torch.randn(found.shape) * (wanted.abs() > 1e-3)  # rounding decides the side of a ReLU's corner
+    ours = torch.autograd.grad(found, [x, *layer.parameters()], weights)
+    theirs = torch.autograd.grad(wanted.relu() if relu else wanted, [x, *exact.parameters()], weights.double())
+    for a, b in zip(ours, theirs, strict=True):
+        assert (a - b).abs().max() < 3e-4 * b.abs().max()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"stride": 2}, {"padding": 0}, {"padding_mode": "reflect"}, {"kernel_size": (3, 1)}, {"out_channels": 5}],
+)
+def test_other_layers_are_left_to_torch(options):
+    layer = nn.Conv2d(**{"in_channels": 16, "out_channels": 16, "kernel_size": 3, "padding": 1, **options})
+    x = torch.randn(1, 16, 32, 32)
+    assert torch.equal(convolve(layer, x), layer(x))
+
+
+def test_a_relu_does_not_hide_nan():
+    x = torch.zeros(1, 16, 32, 32)
+    x[0, 0, 9, 9] = torch.nan
+    assert convolve(nn.Conv2d(16, 16, 3, padding=1), x, relu=True)[0, :, 9, 9].isnan().all()

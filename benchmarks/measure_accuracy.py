@@ -11,12 +11,14 @@ import os
 import sys
 from itertools import islice, product
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import napari_vangan as vg
 from napari_vangan import synth
+from napari_vangan.morphometry import grid
 from napari_vangan.pipeline.masks import make_mask
 from napari_vangan.settings import MODALITIES, Settings
 
@@ -82,7 +84,7 @@ def networks(radii, seed):
 
 def rough_walls(seed):
     rows = []
-    for height in (0.3, 0.6, 1):
+    for height in (0.4, 0.6, 1):
         found = []
         for number, radius in enumerate((3, 3, 6, 6, 10, 10), seed):
             tubes, expected = cases.networks(radius)["T"]
@@ -97,6 +99,16 @@ def rough_walls(seed):
     show("A T with a rough wall", rows)
 
 
+def turned_totals(mask, size):
+    turns = islice(cases.turns(mask, size), 0, None, 9)  # one for each order of the axes
+    return pd.DataFrame(vg.measure(*turn).summary for turn in turns)[list(cases.TOTALS)]
+
+
+def worst_change(totals):
+    changes = 100 * (totals / totals.iloc[0] - 1).abs().max()
+    return f"{changes.max():.1f}% ({changes.idxmax()})" if changes.max() >= 0.05 else "0.0%"
+
+
 def whole_masks(seed):
     network = synth.grow((48, 96, 128), synth.Vessels(kind="capillaries"), seed)
     masks = {"simulated capillaries": (network.mask, drawn.CUBES)}
@@ -107,8 +119,9 @@ def whole_masks(seed):
     rows = []
     for name, (mask, size) in masks.items():
         raw = vg.measure(mask, size, cleanup=False)
-        turns = islice(cases.turns(mask, size), 0, None, 9)  # one for each order of the axes
-        totals = pd.DataFrame(vg.measure(*turn).summary for turn in turns)[list(cases.TOTALS)]
+        totals = turned_totals(mask, size)
+        with mock.patch.object(grid, "_orientation", return_value=((0, 1, 2), ())):
+            unaligned = turned_totals(mask, size)
         rows.append(
             {
                 "Mask": name,
@@ -116,7 +129,8 @@ def whole_masks(seed):
                 "Clean-up off": cases.counts(raw.summary)[:2],
                 "Its skeleton": cases.betti(raw.skeleton),
                 "Clean-up on": tuple(totals.loc[0, ["components", "loops"]].astype(int).tolist()),
-                "Worst change on turning": worst((100 * (totals / totals.iloc[0] - 1)).stack().dropna()),
+                "Change on turning": worst_change(totals),
+                "With ties broken otherwise": worst_change(unaligned),
             }
         )
     show("Components and loops, and the totals after flips and quarter turns", rows)

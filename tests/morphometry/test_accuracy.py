@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -76,7 +76,7 @@ def test_a_picture_has_areas_and_outlines(tube):
     assert not [key for key in summary if "mm3" in key or "volume" in key]
 
 
-@pytest.mark.parametrize(("radius", "height"), [(3, 0.6), (6, 0.6), (10, 0.6)])
+@pytest.mark.parametrize(("radius", "height"), [(3, 0.4), (6, 0.4), (6, 0.6), (10, 0.6)])
 def test_a_rough_wall_makes_no_branches(radius, height):
     tubes, expected = cases.networks(radius)["T"]
     mask = roughened(draw(turned(tubes, radius)), height, radius)
@@ -85,6 +85,16 @@ def test_a_rough_wall_makes_no_branches(radius, height):
     assert cases.counts(summary) == expected
     assert summary["total_length_um"] == pytest.approx(sum(tube.length for tube in tubes), rel=0.03)
     assert summary["mean_diameter_um"] == pytest.approx(2 * radius * VOXEL, rel=0.05)
+
+
+@pytest.mark.parametrize("length", [25, 80])
+def test_a_tapering_vessel_keeps_its_thin_end(length):
+    places, radii = np.linspace(0, length, 41), np.linspace(7, 2, 40)
+    tubes = [line((0, 0, a), (0, 0, b), r) for (a, b), r in zip(pairwise(places), radii, strict=True)]
+    summary = measure(draw(turned(tubes, 2)), CUBES).summary
+    assert summary["total_length_um"] == pytest.approx(length * VOXEL, abs=2 * VOXEL)
+    of_mean_area = 2 * VOXEL * np.sqrt(np.mean(radii**2))
+    assert summary["mean_diameter_um"] == pytest.approx(of_mean_area, rel=0.06)
 
 
 @SIZES

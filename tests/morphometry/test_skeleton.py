@@ -138,6 +138,19 @@ def test_a_pinhole_is_no_loop(ndim):
     assert cases.counts(measure(mask, 20).summary) == (1, 0, 0, 1)
 
 
+def test_an_arch_on_the_wall_is_no_loop():
+    mask = draw([line((0, 0, 0), (0, 0, 60), 6)])
+    mask[9, 1, 38:43] = mask[9, 2, [38, 42]] = True
+    assert measure(mask, 20, cleanup=False).summary["loops"] == 1
+    assert cases.counts(measure(mask, 20).summary) == (1, 0, 0, 1)
+
+
+def test_a_mesh_of_thin_vessels_keeps_its_loops():
+    mask = np.zeros((3, 21, 21), bool)
+    mask[1, 2:19:4, 2:19] = mask[1, 2:19, 2:19:4] = True
+    assert measure(mask, 20).summary["loops"] == measure(mask[1], 20).summary["loops"] == 16
+
+
 def test_close_vessels_stay_apart():
     mask = np.zeros((9, 15, 60), bool)
     mask[2:7, 2:7, 4:56] = mask[2:7, 8:13, 4:56] = True

@@ -15,6 +15,7 @@ from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.sections import Sections, diameter, sections, tips
 from napari_vangan.progress import Progress, Work
 
+TAPER = 0.25  # a tip, or a bump on it, widens by more than this much radius per length
 STEEP = np.cos(np.radians(45))  # a vessel nearer than this to the depth axis has no axial diameter
 
 
@@ -100,7 +101,7 @@ def _clear_of_ends(graph: Graph, rough: Curves, cuts: Sections) -> tuple[np.ndar
     beyond = (paths.from_ends * shrink[paths.owner, None] >= trim[paths.owner]).all(axis=1)
     for end in (0, 1):  # a tip lasts for as long as the vessel widens quickly
         back = paths.from_ends[:, end] * shrink[paths.owner]
-        widest = paths.argmin(back / 2 - graph.radii, beyond | (back == 0))
+        widest = paths.argmin(TAPER * back - graph.radii, beyond | (back == 0))
         trim[:, end] = np.where(graph.free[:, end], back[widest], trim[:, end])
 
     # Branches that part at a narrow angle share their sections for several radii.

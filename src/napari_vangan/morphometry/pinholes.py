@@ -10,7 +10,7 @@ DEPTH = 3  # voxels that a slit is filled from its rim, so a long gap between tw
 
 
 def plug(grid: Grid) -> np.ndarray:
-    """Fill holes that are up to two voxels wide and have walls at least two thick. Return the new voxels.
+    """Fill holes that are up to two voxels wide between walls four thick together. Return the new voxels.
 
     A voxel is only added to vessel that is already joined around it, so no new connection is made.
     """
@@ -35,13 +35,13 @@ def plug(grid: Grid) -> np.ndarray:
 
 
 def _gaps(flat: np.ndarray, voxels: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Sorted tissue voxels with two steps of vessel on opposite sides."""
+    """Sorted tissue voxels with vessel on opposite sides: two steps of it on each, or three and one."""
     found = []
     for step in steps:
         gaps = voxels[flat.take(voxels + step, mode="clip") == TISSUE] + step
-        for side in (1, 2, -2):
-            gaps = gaps[flat.take(gaps + side * step, mode="clip") == VESSEL]
-        found.append(gaps)
+        gaps = gaps[flat.take(gaps + step, mode="clip") == VESSEL]
+        walls = flat.take(gaps + step * np.c_[[-3, -2, 2, 3]], mode="clip") == VESSEL
+        found.append(gaps[(walls[:-1] & walls[1:]).any(axis=0)])
     return np.unique(np.concatenate(found))
 
 

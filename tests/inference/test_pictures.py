@@ -32,7 +32,9 @@ def test_the_tensor_field_agrees_with_one_built_on_scikit_image(projection):
     sigmas, scores, pairs = (2, 3.2, 5), [], []
     for sigma in sigmas:
         yy, xy, xx = feature.hessian_matrix(picture, sigma, "reflect", use_gaussian_derivatives=True)
-        values, vectors = np.linalg.eigh(sigma**2 * np.moveaxis(np.array([[yy, xy], [xy, xx]]), (0, 1), (2, 3)))
+        values, vectors = np.linalg.eigh(
+            sigma**2 * np.moveaxis(np.array([[yy, xy], [xy, xx]]), (0, 1), (2, 3))
+        )
         order = np.abs(values).argsort(-1)
         small, large = np.moveaxis(np.take_along_axis(values, order, -1), -1, 0)
         scores.append(np.exp(-2 * (small / large) ** 2) * -np.expm1(-2 * (small**2 + large**2)) * (large < 0))

@@ -52,7 +52,9 @@ def test_fine_depth_sampling_comes_back_on_its_own_grid(sample, probabilities):
     assert f1(found[2::5] > 0.5, probabilities > 0.5) >= 0.93
 
 
-@pytest.mark.parametrize(("shape", "size"), [((3, 3, 3), None), ((3, 41, 7), (1, 20, 20)), ((5, 30, 33), (9, 2, 3))])
+@pytest.mark.parametrize(
+    ("shape", "size"), [((3, 3, 3), None), ((3, 41, 7), (1, 20, 20)), ((5, 30, 33), (9, 2, 3))]
+)
 def test_any_shape_works(sample, shape, size):
     assert vg.segment(sample.scan[tuple(map(slice, shape))], size).shape == shape
 

@@ -28,14 +28,22 @@ def test_values_and_gradients_agree_with_torch_in_double_precision(shape, relu, 
     torch.testing.assert_close(found.double(), wanted.relu() if relu else wanted, atol=3e-4, rtol=0)
     weights = torch.randn(found.shape) * (wanted.abs() > 1e-3)  # rounding decides the side of a ReLU's corner
     ours = torch.autograd.grad(found, [x, *layer.parameters()], weights)
-    theirs = torch.autograd.grad(wanted.relu() if relu else wanted, [x, *exact.parameters()], weights.double())
+    theirs = torch.autograd.grad(
+        wanted.relu() if relu else wanted, [x, *exact.parameters()], weights.double()
+    )
     for a, b in zip(ours, theirs, strict=True):
         assert (a - b).abs().max() < 3e-4 * b.abs().max()
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"stride": 2}, {"padding": 0}, {"padding_mode": "reflect"}, {"kernel_size": (3, 1)}, {"out_channels": 5}],
+    [
+        {"stride": 2},
+        {"padding": 0},
+        {"padding_mode": "reflect"},
+        {"kernel_size": (3, 1)},
+        {"out_channels": 5},
+    ],
 )
 def test_other_layers_are_left_to_torch(options):
     layer = nn.Conv2d(**{"in_channels": 16, "out_channels": 16, "kernel_size": 3, "padding": 1, **options})

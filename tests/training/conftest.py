@@ -16,7 +16,9 @@ def scans(tmp_path):
     """Three scans of mixed sizes and voxel sizes."""
     folder = tmp_path / "scans"
     folder.mkdir()
-    for seed, (shape, size) in enumerate([((32, 40, 40), 20), ((60, 24, 48), (10, 20, 20)), ((12, 50, 50), 25)]):
+    for seed, (shape, size) in enumerate(
+        [((32, 40, 40), 20), ((60, 24, 48), (10, 20, 20)), ((12, 50, 50), 25)]
+    ):
         scan = synth.sample("rsom", shape, seed, diameter=(3, 8), fraction=0.05).scan
         io.write_tiff(folder / f"mouse {seed}.tif", scan, size if isinstance(size, tuple) else (size,) * 3)
     return folder

@@ -31,7 +31,9 @@ def test_the_split_is_the_papers():
 
 def test_each_ablation_switch_changes_its_own_loss(scans, tmp_path):
     def first(**switch):
-        work = scratch.training_unpaired(scans, tmp_path / str([*switch]), objective=Objective(**switch), steps=1)
+        work = scratch.training_unpaired(
+            scans, tmp_path / str([*switch]), objective=Objective(**switch), steps=1
+        )
         return steps_of(work)[1][0].detail.losses
 
     full = first(cycle=10)
@@ -46,7 +48,9 @@ def test_the_paper_preset_trains_on_unpaired_masks_and_segments(scans, tmp_path,
     monkeypatch.setattr(paper, "WINDOW", 32)
     (tmp_path / "masks").mkdir()
     io.write_tiff(tmp_path / "masks" / "other.tif", synth.sample("rsom", (40, 40, 40), 9).mask, None)
-    work = scratch.training_unpaired(scans, tmp_path / "out", labels=tmp_path / "masks", preset="paper", steps=1)
+    work = scratch.training_unpaired(
+        scans, tmp_path / "out", labels=tmp_path / "masks", preset="paper", steps=1
+    )
     path, steps = steps_of(work)
     assert set(steps[0].detail.losses) == {"G", "F", "Dx", "Dy"}
     found = vg.segment(vg.read(scans / "mouse 0.tif").data[:9, :14, :12], model=path)
@@ -81,7 +85,9 @@ finish(scratch.training_unpaired(Path(sys.argv[1]), Path(sys.argv[2]), steps=2, 
 def test_two_processes_under_torchrun_keep_the_same_weights(scans, tmp_path):
     (tmp_path / "worker.py").write_text(WORKER)
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    subprocess.run([*launch, "--nproc-per-node=2", tmp_path / "worker.py", scans, tmp_path / "out"], check=True)
+    subprocess.run(
+        [*launch, "--nproc-per-node=2", tmp_path / "worker.py", scans, tmp_path / "out"], check=True
+    )
     first, second = (torch.load(tmp_path / "out" / f"{rank}.pt") for rank in range(2))
     torch.testing.assert_close(first, second, atol=0, rtol=0)
     assert first["G.downs.0.block.0.second.weight"].any()  # it starts at zero

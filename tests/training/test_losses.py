@@ -30,7 +30,9 @@ def test_the_paired_loss_on_a_worked_value():
 def test_ssim_agrees_with_scikit_image(shape):
     first, noise = np.random.default_rng(0).random((2, *shape))
     second = 0.6 * first + 0.3 * noise
-    wanted = structural_similarity(first, second, data_range=1, gaussian_weights=True, use_sample_covariance=False)
+    wanted = structural_similarity(
+        first, second, data_range=1, gaussian_weights=True, use_sample_covariance=False
+    )
     assert losses.ssim(batch(first), batch(second), 0.01**2, 0.03**2) == pytest.approx(wanted, abs=1e-6)
 
 
@@ -38,7 +40,9 @@ def test_the_soft_skeleton_agrees_with_grey_morphology():
     volume = ndimage.gaussian_filter(np.random.default_rng(0).random((12, 14, 13)), 1)
     found, wanted = losses.soft_skeleton(batch(volume), 4), np.zeros_like(volume)
     for _ in range(5):
-        eroded = ndimage.grey_erosion(volume, footprint=ndimage.generate_binary_structure(3, 1), mode="nearest")
+        eroded = ndimage.grey_erosion(
+            volume, footprint=ndimage.generate_binary_structure(3, 1), mode="nearest"
+        )
         wanted += np.maximum(volume - ndimage.grey_dilation(eroded, 3, mode="nearest"), 0) * (1 - wanted)
         volume = eroded
     np.testing.assert_allclose(found[0, 0], wanted, atol=1e-9)

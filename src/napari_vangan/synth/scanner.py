@@ -86,8 +86,8 @@ SCANNERS = {
 }
 
 
-def random_scanner(modality: str, rng: np.random.Generator) -> Scanner:
-    """A scanner from the wide range that the bundled model learns from."""
+def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = False) -> Scanner:
+    """A scanner from the wide range that the bundled model learns from; with `ringing`, a narrow-band one."""
     between, spread = rng.uniform, partial(log_uniform, rng)
 
     def sometimes(chance: float, value: float, otherwise: float = 0) -> float:
@@ -139,7 +139,7 @@ def random_scanner(modality: str, rng: np.random.Generator) -> Scanner:
         speckle=sometimes(0.45, spread(0.005, 0.13)),
         echo=sometimes(0.2, between(0.08, 0.5)),
     )
-    if rng.random() < (0.35 if modality == "pact" else 0.04):
+    if ringing or rng.random() < (0.35 if modality == "pact" else 0.04):
         # A narrow band of any phase: vessels ring, and may be dark between bright lobes.
         centre = between(0.07, 0.2)
         return replace(

@@ -34,7 +34,7 @@ class Muon(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         rate = self.param_groups[0]["lr"]
         for kernel in self.param_groups[0]["params"]:
-            gradient = kernel.grad.flatten(1)
+            gradient = kernel.grad.flatten(1).contiguous()
             momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(gradient))
             momentum.lerp_(gradient, 1 - MOMENTUM)
             update = orthogonalised(gradient.lerp(momentum, MOMENTUM))

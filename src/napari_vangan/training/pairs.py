@@ -15,11 +15,12 @@ from napari_vangan.training.reports import Step
 
 # (count, depth, side): chance. Many shapes, so that the network cannot lean on the distance to a patch's edge.
 BATCHES = {
-    (3, 64, 64): 0.22,
-    (2, 96, 64): 0.36,
-    (1, 96, 96): 0.29,
-    (4, 24, 80): 0.05,
-    (8, 10, 80): 0.06,
+    (3, 64, 64): 0.19,
+    (2, 96, 64): 0.33,
+    (1, 96, 96): 0.28,
+    (3, 24, 80): 0.05,
+    (8, 14, 64): 0.04,
+    (8, 10, 64): 0.09,
     (8, 4, 80): 0.02,
 }
 
@@ -31,6 +32,10 @@ class SimulatedPairs:
             return *simulated.random_pair(modality, rng), MODALITIES.index(modality)
 
         self.pool = patches.Pool(make, (seed, loop.rank(), 1), size, steps_each)
+        # Thin slabs of narrow-band PACT are what its users often keep, and too rare above to be learned.
+        self.ringing = patches.Pool(
+            lambda rng: simulated.random_pair("pact", rng, ringing=True), (seed, loop.rank(), 4), 60, 24
+        )
 
     def draw(
         self, step: int, shape: tuple[int, int, int], rng: np.random.Generator, device: torch.device
@@ -43,10 +48,15 @@ class SimulatedPairs:
             for _ in range(2 * (depth < 32)):  # thin slabs of top-lit vessels say little, so prefer others
                 if MODALITIES[modality] == "rsom":
                     scan, mask, modality = self.pool.draw(step, rng)
+            ringing = depth < 32 and rng.random() < 0.6
+            if ringing:
+                (scan, mask), modality = self.ringing.draw(step, rng), MODALITIES.index("pact")
             if MODALITIES[modality] == "rsom" and rng.random() < 0.5:
                 scan, mask = scan[:depth], mask[:depth]
             scan, mask = patches.cut([scan, mask], (depth, side, side), rng, mask)
-            if depth < 32 and rng.random() < 0.3:  # a slab must not depend on the modality being set
+            if ringing and rng.random() < 0.5:  # its phase is arbitrary
+                scan = -scan
+            if depth < 32 and rng.random() < 0.5:  # a slab must not depend on the modality being set
                 modality = int(rng.integers(len(MODALITIES)))
             scans.append(scan)
             masks.append(mask)

@@ -36,10 +36,12 @@ def random_vessels(
     )
 
 
-def random_pair(modality: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def random_pair(
+    modality: str, rng: np.random.Generator, ringing: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """A normalised scan and its mask."""
     shape = SHAPE
-    scanner, vessels = synth.random_scanner(modality, rng), random_vessels(modality, shape[0], rng)
+    scanner, vessels = synth.random_scanner(modality, rng, ringing), random_vessels(modality, shape[0], rng)
     if scanner.skin:
         vessels = replace(vessels, top=rng.uniform(8, 26))
     # Keep the deepest vessels within reach of the noise: labels with no signal would teach guessing.
@@ -49,6 +51,12 @@ def random_pair(modality: str, rng: np.random.Generator) -> tuple[np.ndarray, np
         widest = min(vessels.diameter[1], rng.uniform(0.6, 1.6) / scanner.low_cut)
         narrowed = random_vessels(modality, shape[0], rng, (min(vessels.diameter[0], widest), widest))
         vessels = replace(narrowed, top=vessels.top, fraction=narrowed.fraction / 2)
+    if ringing:  # for slabs, which are cut where vessels lie along them
+        widest, flatness = rng.uniform(4, 13), rng.uniform(0.7, 0.97)
+        diameter, fraction = (rng.uniform(2.5, 4), widest), widest * log_uniform(rng, 0.0015, 0.005)
+        vessels = replace(
+            vessels, kind="tree", diameter=diameter, fraction=fraction, flatness=flatness, top=0
+        )
     chance = rng.random()
     if chance < (0.04 if modality == "rsom" else 0.1):
         return normalised(vessel_free(shape, rng)), np.zeros(shape, bool)
@@ -67,7 +75,7 @@ def random_pair(modality: str, rng: np.random.Generator) -> tuple[np.ndarray, np
         mask = with_axial_blur(mask, round(0.9 * scanner.axial_blur + 0.2 * (scanner.slice_step - 1)))
     if scanner.margin:
         mask &= ~outside_view(scan)
-    if modality == "pact" and rng.random() < 0.35:  # z need not be depth
+    if modality == "pact" and rng.random() < (0.15 if ringing else 0.35):  # z need not be depth
         order = rng.permutation(3)
         flip = int(rng.choice([1, -1]))
         scan, mask = scan[::flip].transpose(order), mask[::flip].transpose(order)

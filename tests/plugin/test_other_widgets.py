@@ -79,7 +79,7 @@ def test_stopped_finetuning_keeps_its_model_for_segmenting(make, wait, qtbot, tm
     wait(widget)
     assert widget.result, widget.status.text()
     assert any("notes.txt" in line for line in widget.log.lines)
-    assert widget.curves.series
+    assert "Renderer" in widget.curves.series
     assert list(widget.comparison.images) == ["scan", "before", "after"]
     assert not widget.grab().isNull()
     models = make(SegmentWidget).segment.model

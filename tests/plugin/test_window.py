@@ -10,7 +10,8 @@ from scipy import ndimage
 import napari_vangan as vg
 from napari_vangan import io, synth
 from napari_vangan.pipeline.scores import f1
-from napari_vangan.plugin import demo
+from napari_vangan.plugin import demo, layers
+from napari_vangan.settings import Settings
 
 LAPTOP = (1366, 738)
 
@@ -61,6 +62,20 @@ def test_sample_to_export(window, wait, tmp_path, monkeypatch):
         assert widget.minimumSizeHint().height() < LAPTOP[1] / 2
     assert (widget.scan.layer.name, widget.scan.modality.value()) == ("PACT sample", "pact")
     press(widget, "Segment")  # and quit while it runs
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 2, 0)])
+def test_a_slider_step_reaches_the_screen(make_napari_viewer, tubes, order):
+    viewer = make_napari_viewer(show=True)
+    mask = layers.add_mask(viewer, viewer.add_image(tubes), tubes, Settings())
+    viewer.dims.order = order
+    viewer.dims.set_point(order[0], 10)
+    before = viewer.screenshot(flash=False)
+    mask.cut(Settings(threshold=0.1))
+    stepped = viewer.screenshot(flash=False)
+    mask.refresh()
+    assert not np.array_equal(stepped, before)
+    assert np.array_equal(stepped, viewer.screenshot(flash=False))
 
 
 def test_a_real_scan(window, wait, data, tmp_path):

@@ -107,6 +107,7 @@ class FinetuneWidget(Panel):
         self.body.addStretch()
         self.footer.addWidget(row(self.compare_button, self.start_button))
         self.scans.changed.connect(self._suggest_out)
+        self.dismissed.connect(self._dialog.hide)
         self.refresh()
 
     def refresh(self) -> None:

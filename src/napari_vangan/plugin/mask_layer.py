@@ -83,7 +83,12 @@ class MaskLayer(Labels):
             self._threshold(on_screen)
             self._stepping = True
         try:
-            self.refresh(extent=False, thumbnail=False)
+            if self._stepping and self.visible and np.may_share_memory(self._slice.image.view, self._voxels):
+                # Redraw as a brush stroke does: a refresh spends most of a step placing the layer again.
+                self._updated_slice = tuple(slice(0, side) for side in self._voxels.shape)
+                self._partial_labels_refresh()
+            else:
+                self.refresh(extent=False, thumbnail=False)
         finally:
             self._stepping = False
 

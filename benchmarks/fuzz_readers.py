@@ -139,8 +139,8 @@ def serve(pipe: Any) -> None:
 
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     warnings.simplefilter("ignore")
-    while True:
-        pipe.send(outcome(*pipe.recv()))
+    while job := pipe.recv():
+        pipe.send(outcome(*job))
 
 
 class Reader:
@@ -157,7 +157,7 @@ class Reader:
         theirs.close()
 
     def stop(self) -> None:
-        self.process.kill()
+        self.pipe.send(None)
         self.process.join()
 
     def read(self, *job: Any) -> str:
@@ -168,7 +168,7 @@ class Reader:
             fault = f"FAULT: over {SECONDS} s"
         except (EOFError, OSError):
             fault = "FAULT: crashed"
-        self.stop()
+        self.process.kill()
         self.start()
         return fault
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import tifffile
+from PIL import Image
 
 import napari_vangan as vg
 from napari_vangan import io
@@ -183,3 +184,23 @@ def test_measure_asks_which_values_are_vessel(vangan):
     assert summary()["components"] == 2
     extras = {"scan_graph.graphml", "scan_figure.png", "scan_depth_profile.csv", "scan_diameter_profile.csv"}
     assert names() == TABLES | extras | {"scan_skeleton.tif", "scan_settings.json"}
+
+
+def test_pictures_alone_and_in_a_study(vangan, sample):
+    grey = np.kron(sample.scan.max(axis=0), np.ones((2, 3)))
+    grey = (200 * grey / grey.max()).astype(np.uint8)
+    Image.fromarray(grey).save("eye1.png")
+    Image.fromarray(np.dstack([255 - grey, 200 - grey, grey * 0 + 30])).save("eye2.JPG")
+    ran = vangan("segment eye1.png --out out")
+    assert (ran.status, "--voxel-size" in ran.errors[0]) == (1, True)
+    assert vangan("segment eye1.png eye2.JPG --voxel-size 5 5 --extras --out out").status == 0
+    Path("sheet.csv").write_text("file,subject,group,pixel size\neye1,1,a,5\neye2,2,b,5\n")
+    assert vangan("study . --sheet sheet.csv --out study").status == 0
+    rows = pd.read_csv("study/summary.csv", index_col="scan")
+    for stem, file in (("eye1", "eye1.png"), ("eye2", "eye2.JPG")):
+        probabilities = vg.segment(vg.read(file), 5)
+        assert (vg.read(f"out/{stem}_probability.tif").data == probabilities).all()
+        assert record(stem)["model"] == "vesselmorph"
+        area = pytest.approx(np.count_nonzero(probabilities > 0.5) * 0.005**2)
+        assert (summary(stem)["vessel_area_mm2"], rows.loc[stem, "vessel_area_mm2"]) == (area, area)
+    assert "Hu et al." in Path("study/report.html").read_text("utf-8")

@@ -1,6 +1,7 @@
 import struct
 
 import numpy as np
+import psutil
 import pytest
 import tifffile
 from PIL import Image
@@ -235,3 +236,14 @@ def test_lazy_reading_leaves_the_pixels_on_disk(tmp_path):
     assert isinstance(mapped, np.memmap)
     np.testing.assert_array_equal(mapped, np.moveaxis(STACK, 2, 0))
     assert not isinstance(read(tmp_path / "packed.tif", lazy=True).image(), np.ndarray)
+
+
+def test_a_large_file_does_not_stay_in_memory_once_read(path, monkeypatch):
+    monkeypatch.setattr("napari_vangan.io.tiff.MAPPED_BYTES", 1000)
+    stack = np.arange(40 * 500 * 500, dtype="f4").reshape(40, 500, 500)
+    imagej(path, stack, byteorder=">")
+    image, process = read(path, lazy=True).image(), psutil.Process()
+    np.testing.assert_array_equal(image[3:30:2, 200:300, 7], stack[3:30:2, 200:300, 7])
+    before = process.memory_info().rss
+    assert all(np.asarray(image[z]).max() == stack[z].max() for z in range(40))
+    assert process.memory_info().rss - before < stack.nbytes / 2

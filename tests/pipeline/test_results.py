@@ -12,7 +12,7 @@ import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.pipeline.origin import distinct_names, one_per_scan
 from napari_vangan.pipeline.record import read_record
-from napari_vangan.pipeline.results import Result, writing
+from napari_vangan.pipeline.results import Result, scanned_tissue, writing
 from napari_vangan.progress import finish
 
 SIZE = (10.0, 20.0, 20.0)
@@ -81,6 +81,17 @@ def test_a_users_own_file_is_never_replaced(tmp_path, out):
     finish(writing(result_of(tmp_path / "a" / "scan.tif"), out))
     assert (out / "scan_mask.tif").read_text() == "drawn by hand"
     assert (out / "a_scan_mask.tif").exists()
+
+
+def test_corrections_saved_over_a_result_are_kept(tmp_path, out):
+    result = result_of(tmp_path / "scan.tif")
+    first = finish(writing(result, out))
+    (out / "scan_mask.tif").write_text("corrected in Fiji")
+    (out / "scan_summary.csv").write_text("notes added in Excel")
+    assert finish(writing(result, out)) == finish(writing(result, out)) == first
+    kept = sorted(path.read_text() for path in set(out.iterdir()) - set(first))
+    assert kept == ["corrected in Fiji", "notes added in Excel"]
+    assert (io.read_mask(out / "scan_mask.tif").data == result.mask).all()
 
 
 def test_no_old_file_is_left_beside_new_ones(tmp_path, out):
@@ -178,3 +189,21 @@ def test_names_in_a_batch_are_distinct_in_any_letter_case():
 def test_two_bands_are_one_scan():
     paths = list(map(Path, ["R_1_LF.mat", "R_1_HF.mat", "R_2_HF.mat", "a.tif", "./a.tif"]))
     assert one_per_scan(paths) == [paths[0], paths[2], paths[3]]
+
+
+@pytest.mark.parametrize("surround", [4, 250])
+@pytest.mark.parametrize("colour", [False, True])
+def test_a_cameras_noisy_surround_is_not_tissue(surround, colour):
+    disc = np.hypot(*np.mgrid[-300:300, -320:320]) < 290
+    noise = np.random.default_rng(0).integers(-3, 4, (*disc.shape, 3))
+    picture = (np.where(disc[..., None], (150, 90, 40), surround) + noise).astype(np.uint8)
+    region, description = scanned_tissue(picture if colour else picture[..., 1])
+    assert description == "field of view"
+    assert (region != disc).sum() < 0.03 * disc.sum()
+    assert scanned_tissue(picture[200:400, 200:400]) == (None, "scanned box")
+
+
+@pytest.mark.parametrize("name", ["hrf/02_g.jpg", "chase_db1/Image_03L.jpg"])
+def test_a_fundus_photograph_is_measured_within_its_disc(data, name):
+    picture = vg.read(data / "retina" / name).data
+    assert scanned_tissue(picture)[0].sum() == pytest.approx((picture.max(axis=-1) > 15).sum(), rel=0.04)

@@ -84,10 +84,22 @@ def test_regions_are_paired_by_name_and_are_not_scans(plan):
     assert set(found.failures) == {"d", "e"}
 
 
+def test_scans_in_sub_folders_find_their_own_regions_and_unlisted_ones_are_named(plan):
+    found = plan("d1/s.tif d1/s.roi d1/t.tif d2/s.tif", ["d1/s.tif", "d2/s.tif"])
+    assert regions_of(found) == {"d1_s": "s.roi", "d2_s": None}
+    assert list(found.skipped) == ["d1/t.tif"]
+
+
+def test_numbered_pictures_that_the_sheet_lists_are_not_also_a_stack(plan, tmp_path):
+    for number in (1, 2):
+        io.write_tiff(tmp_path / "sham" / f"eye{number}.tif", np.ones((5, 5)), None)
+    assert [entry.name for entry in plan("", ["sham/eye1.tif", "sham/eye2.tif"]).entries] == ["eye1", "eye2"]
+
+
 def test_a_folder_of_regions(plan):
     found = plan("m1.tif m2.tif rois/m1.tif rois/m10.zip", regions="rois")
     assert regions_of(found) == {"m1": "m1.tif", "m2": None}
-    assert list(found.skipped) == ["m10.zip"]
+    assert list(found.skipped) == ["rois/m10.zip"]
     with pytest.raises(InputError, match="None of the regions"):
         plan("others/x.zip", regions="others")
 

@@ -13,7 +13,7 @@ from napari_vangan.settings import Settings
 def evaluate(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Scans to segment, finished masks, or folders of either."),
+        typer.Argument(metavar="FILE", help="Scans to segment, finished masks, or folders of either."),
     ],
     labels: Annotated[
         Path | None,

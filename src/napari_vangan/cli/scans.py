@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def segment(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Scans, or folders of slices.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Scans, or folders of slices.")],
     out: options.Out,
     voxel_size: options.Size = None,
     modality: options.Modality = Settings.modality,
@@ -53,7 +53,7 @@ def segment(
 
 
 def measure(
-    masks: Annotated[list[Path], typer.Argument(metavar="MASK...", help="Vessel masks, from any program.")],
+    masks: Annotated[list[Path], typer.Argument(metavar="MASK", help="Vessel masks, from any program.")],
     out: options.Out,
     voxel_size: options.Size = None,
     roi: options.Roi = None,

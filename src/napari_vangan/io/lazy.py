@@ -1,5 +1,6 @@
 """Chunked arrays that stay on disk."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from napari_vangan.io.checks import check_claim, reading
 
 _BLOCK = "4MiB"  # small enough that a tile reads little beyond itself
+_MAPPED_CHUNK = (16, 256, 256)
 
 
 class _Guarded:
@@ -22,8 +24,20 @@ class _Guarded:
             return np.asarray(self.array[key], self.dtype)
 
 
+class Remapped:
+    """Maps a file anew for each read. The pages of a lasting map would add up in the process's memory."""
+
+    def __init__(self, mapping: Callable[[], np.ndarray]) -> None:
+        self.mapping, whole = mapping, mapping()
+        self.shape, self.ndim, self.dtype = whole.shape, whole.ndim, whole.dtype
+        self.chunks = tuple(map(min, self.shape, ((1,) * self.ndim + _MAPPED_CHUNK)[-self.ndim :]))
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return np.array(self.mapping()[key])
+
+
 def lazily(array: Any, path: Path) -> Any:
-    """A Dask array over a Zarr array."""
+    """A Dask array over a chunked one, such as Zarr's."""
     import dask.array as da
 
     check_claim(path, array.shape, array.dtype, lazy=True)

@@ -25,7 +25,7 @@ def content_box(image: Any) -> tuple[slice, ...]:
     """The image less any frame of one value or NaN. Only the faces and the frame are read."""
     whole = [slice(0, size) for size in image.shape]
     box = list(whole)
-    for axis in range(_spatial_ndim(image)):
+    for axis in range(spatial_ndim(image)):
         for from_end in (False, True):
             start, stop = box[axis].start, box[axis].stop
             depth = _frame_depth(image, box, axis, from_end)
@@ -41,7 +41,7 @@ def scanned_region(image: Any) -> np.ndarray | None:
     A margin is solid, reaches the edge of the image, and cuts the data off. Zeros in a clipped or dark scan
     are scattered, or the data fades into them.
     """
-    ndim = _spatial_ndim(image)
+    ndim = spatial_ndim(image)
     shape, box = image.shape[:ndim], content_box(image)[:ndim]
     content = np.asarray(image[box])
     if content.ndim > ndim:
@@ -62,7 +62,7 @@ def scanned_region(image: Any) -> np.ndarray | None:
     return region if np.count_nonzero(region) >= _MIN_TISSUE * region.size else None
 
 
-def _spatial_ndim(image: Any) -> int:
+def spatial_ndim(image: Any) -> int:
     return 2 if len(image.shape) == 3 and image.shape[2] == 3 else len(image.shape)
 
 

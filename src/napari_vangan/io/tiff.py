@@ -1,6 +1,7 @@
 """TIFF from ImageJ, OME, MATLAB and Python."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -11,11 +12,12 @@ import tifffile
 from napari_vangan.errors import InputError
 from napari_vangan.io.axes import Stored
 from napari_vangan.io.checks import check_claim, damaged, size_text
-from napari_vangan.io.lazy import lazily
+from napari_vangan.io.lazy import Remapped, lazily
 from napari_vangan.io.tiff_checks import check_chain, check_page_count, check_series
 from napari_vangan.io.units import microns, unless_print_size
 
 SMALL_BYTES = 2**26  # a compressed file this small is decoded sooner than Dask is imported
+MAPPED_BYTES = 2**30  # the most that is mapped into memory for good
 _MAX_CHANNELS = 8  # more than a Fiji composite can show
 _TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
 
@@ -91,7 +93,9 @@ def _other_files(tiff: tifffile.TiffFile, series: Any) -> list[Path]:
 def _pixels(path: Path, series: Any, lazy: bool) -> Any:
     if lazy and series.dataoffset is not None:
         dtype = series.dtype.newbyteorder(series.parent.byteorder)
-        return np.memmap(series.parent.filehandle.path, dtype, "r", series.dataoffset, series.shape)
+        file = series.parent.filehandle.path
+        mapping = partial(np.memmap, file, dtype, "r", series.dataoffset, series.shape)
+        return lazily(Remapped(mapping), path) if series.nbytes > MAPPED_BYTES else mapping()
     if lazy and series.nbytes > SMALL_BYTES and len({page.keyframe.hash for page in series.pages}) == 1:
         import zarr
 

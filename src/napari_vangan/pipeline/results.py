@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_vangan import __version__, io
+from napari_vangan.io.margins import spatial_ndim
 from napari_vangan.pipeline.origin import Origin
 from napari_vangan.pipeline.store import ResultFiles
 from napari_vangan.progress import Progress, Work
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from napari_vangan.morphometry import Measurements
 
 WHOLE_BOX = "scanned box"
+FIELD_OF_VIEW = "field of view"
 IMAGES = ("probability.tif", "mask.tif", "skeleton.tif")
 TABLES = ("summary.csv", "segments.csv")
 EXTRAS = ("depth_profile.csv", "diameter_profile.csv", "graph.graphml", "figure.png")
@@ -40,6 +42,12 @@ class Result:
 def scanned_tissue(image: Any) -> tuple[np.ndarray | None, str]:
     """The region that densities refer to when the user gives none, and its description."""
     region = io.scanned_region(image)
+    if spatial_ndim(image) == 2:  # a camera's surround is noisy or white, not zero
+        from napari_vangan.inference.pictures.view import field_of_view
+
+        colours = np.moveaxis(np.atleast_3d(np.asarray(image, np.float32)), -1, 0)
+        if not (view := field_of_view(np.nan_to_num(colours, posinf=0, neginf=0))).all():
+            return view if region is None else view & region, FIELD_OF_VIEW
     return region, WHOLE_BOX if region is None else f"{WHOLE_BOX} less its zero-filled margin"
 
 

@@ -16,7 +16,7 @@ from typing import Any, Self
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline import record
-from napari_vangan.pipeline.origin import Origin
+from napari_vangan.pipeline.origin import Origin, files_hash
 from napari_vangan.progress import Progress, Work
 
 PARTS = (
@@ -34,6 +34,7 @@ PARTS = (
     "projection.jpg",
     record.PART,
 )
+EDITABLE = ("mask.tif", "skeleton.tif", ".csv")  # endings of the parts that people correct and save in place
 
 
 def safe_stem(name: str, limit: int = 220) -> str:
@@ -131,6 +132,7 @@ class ResultFiles:
         yield Progress("Writing files", 1)
         new = sorted(self.parts, key=PARTS.index)
         full = {"format": record.FORMAT, **fields, "input": self.origin.describe(), "parts": new}
+        full["sha256"] = {part: files_hash([self._stage / part]) for part in new if part.endswith(EDITABLE)}
         with explaining(self.folder):
             io.write_text(self._stage / record.PART, record.to_text(full))
             stem, old = self._stake(full)
@@ -147,9 +149,18 @@ class ResultFiles:
 
     def _stake(self, full: dict[str, Any]) -> tuple[str, list[str]]:
         stem, old = self.locate()
+        self._keep_edits(stem, old)
         claim = {"format": record.FORMAT, "input": full["input"], "parts": [*old, *full["parts"]]}
         io.write_text(self._claim(stem), record.to_text(claim))
         return stem, old
+
+    def _keep_edits(self, stem: str, old: list[str]) -> None:
+        """Copy aside the parts that someone has changed since they were written."""
+        written = (record.read_record(self.path(stem, record.PART)) or {}).get("sha256", {})
+        for part in written.keys() & old:
+            if (now := files_hash([self.path(stem, part)])) and now != written[part]:
+                with io.atomic(self.path(f"{stem}_edited_{now[:6]}", part)) as copy:
+                    shutil.copyfile(self.path(stem, part), copy)
 
     def _swap(self, stem: str, old: list[str], new: list[str]) -> None:
         leaving = [(self.path(stem, part), self._stage / f"old_{part}") for part in reversed(old)]

@@ -36,7 +36,6 @@ class Plan:
 
 def plan_study(folder: Path, out: Path, rows: Sequence[Row], regions: Path | None, defaults: Job) -> Plan:
     """`defaults` holds the choices for every scan that its row does not override. Paths are absolute."""
-    beside = listing(folder)
     found, skipped = io.find_scans(folder)
     plan = Plan()
     listed: dict[Path, Row] = {}
@@ -52,11 +51,18 @@ def plan_study(folder: Path, out: Path, rows: Sequence[Row], regions: Path | Non
             raise InputError(f"The sheet lists one scan twice, as {first.file} and {row.file}: keep one row.")
 
     named = {path: _region_of(row.region, regions, folder) for path, row in listed.items() if row.region}
-    candidates = (
-        listing(regions) if regions and regions != folder else list(filter(_looks_like_region, beside))
-    )
-    companions = Companions(candidates, REGION_WORDS)
-    not_scans = {out, regions, *named.values(), *candidates}
+    homes = dict.fromkeys([folder, *(path.parent for path in listed if path.is_relative_to(folder))])
+    if regions and regions != folder:
+        candidates = listing(regions)
+    else:
+        candidates = [path for home in homes for path in listing(home) if _looks_like_region(path)]
+    companions = {
+        home: Companions(
+            (path for path in candidates if path.parent in (home, regions, folder)), REGION_WORDS
+        )
+        for home in homes
+    }
+    not_scans = {out, regions, *named.values(), *candidates, *homes}
     paths = [*listed, *(path for path in found if path not in listed and path not in not_scans)]
     for path, name in zip(paths, distinct_names(paths), strict=True):
         given = listed.get(path)
@@ -65,14 +71,15 @@ def plan_study(folder: Path, out: Path, rows: Sequence[Row], regions: Path | Non
                 raise InputError(
                     f"Its region {PureWindowsPath(given.region).name} is missing: check the sheet."
                 )
-            roi = named.get(path) or companions.of(name, path) or companions.of(io.scan_name(path), path)
+            near = companions.get(path.parent, companions[folder])
+            roi = named.get(path) or near.of(name, path) or near.of(io.scan_name(path), path)
         except InputError as error:
             plan.failures[name] = str(error)
             continue
         size = (given and given.voxel_size) or defaults.voxel_size
         job = Job(path, size, roi, defaults.channel, defaults.time, defaults.depth_axis, name)
-        file = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
-        plan.entries.append(Entry(job, name, file, *((given.subject, given.group) if given else ())))
+        identity = (given.subject, given.group) if given else ()
+        plan.entries.append(Entry(job, name, _shown(path, folder), *identity))
     if not plan.entries and not plan.failures:
         raise InputError(
             f"There are no scans in {folder}: choose the folder that holds the image files, "
@@ -81,9 +88,16 @@ def plan_study(folder: Path, out: Path, rows: Sequence[Row], regions: Path | Non
     if regions and not any(entry.job.roi for entry in plan.entries):
         raise InputError(f"None of the regions in {regions} goes with a scan: name each one after its scan.")
     used = {*paths, *(entry.job.roi for entry in plan.entries), out, regions}
-    plan.skipped = {path.name: why for path, why in skipped.items() if path not in used}
-    plan.skipped |= {path.name: "a region that goes with no scan" for path in candidates if path not in used}
+    used |= {parent for path in listed for parent in path.parents}
+    for home in list(homes)[1:]:
+        skipped |= dict.fromkeys(io.find_scans(home)[0], "in a sub-folder, and not in the sheet")
+    skipped |= dict.fromkeys(candidates, "a region that goes with no scan")
+    plan.skipped = {_shown(path, folder): why for path, why in skipped.items() if path not in used}
     return plan
+
+
+def _shown(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
 
 
 def _looks_like_region(path: Path) -> bool:

@@ -150,7 +150,7 @@ def chain(model, seed):
     found = {source: [] for source in ("true mask", *MODALITIES)}
     for number, kind in enumerate(2 * ("tree", "tumour", "capillaries"), seed):
         for modality in MODALITIES:
-            sample = synth.sample(modality, (64, 128, 128), number, kind=kind, diameter=(4, 14))
+            sample = synth.sample(modality, (64, 192, 192), number, kind=kind, diameter=(4, 14))
             size = sample.voxel_size
             mask = make_mask(vg.segment(sample.scan, size, modality=modality, model=model), Settings())
             found[modality].append((vg.measure(mask, size).summary, sample.network.truth(size)))

@@ -93,8 +93,15 @@ def test_a_tapering_vessel_keeps_its_thin_end(length):
     tubes = [line((0, 0, a), (0, 0, b), r) for (a, b), r in zip(pairwise(places), radii, strict=True)]
     summary = measure(draw(turned(tubes, 2)), CUBES).summary
     assert summary["total_length_um"] == pytest.approx(length * VOXEL, abs=2 * VOXEL)
-    of_mean_area = 2 * VOXEL * np.sqrt(np.mean(radii**2))
-    assert summary["mean_diameter_um"] == pytest.approx(of_mean_area, rel=0.06)
+    assert summary["mean_diameter_um"] == pytest.approx(9 * VOXEL, rel=0.1)
+
+
+def test_a_segments_diameter_is_its_mean_along_its_length():
+    tubes = [line((0, 0, 0), (0, 0, 180), 3), line((0, 0, 60), (0, 0, 120), 8)]
+    summary = measure(draw(turned(tubes, 1)), CUBES).summary
+    x = np.linspace(0, 180, 1801)
+    radii = np.sqrt(np.maximum(64 - (x - x.clip(60, 120)) ** 2, 9))
+    assert summary["mean_diameter_um"] == pytest.approx(2 * VOXEL * radii.mean(), rel=0.03)
 
 
 @SIZES

@@ -78,6 +78,13 @@ def test_the_real_mask(data):
     assert summary["cylinder_volume_mm3"] == pytest.approx(summary["vessel_volume_mm3"], rel=0.1)
 
 
+def test_centrelines_stay_in_the_vessels_of_a_real_picture(data):
+    mask = vg.read(data / "retina" / "hrf" / "02_dr_truth.png").data > 0
+    points = np.rint(np.concatenate(measure(mask, 10).paths)).astype(int).clip(0, np.array(mask.shape) - 1)
+    assert ndimage.binary_dilation(mask)[tuple(points.T)].all()
+    assert mask[tuple(points.T)].mean() > 0.99
+
+
 def test_paths_are_those_that_skan_traces():
     import skan
 

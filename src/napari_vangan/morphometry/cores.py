@@ -51,7 +51,7 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
     cuts = sections(grid, lines, limits, marks)
     level = np.abs(lines.tangents()[:, grid.depth_axis]) < STEEP
     lateral, axial = (lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T)
-    diameters = diameter(_mean_size(grid, lines, cuts), grid.ndim)
+    diameters = lines.mean(diameter(np.maximum(cuts.sizes, _least_size(grid)), grid.ndim))
     # Neighbours claim much of a path that is never clear of them, but it is as wide as its narrowest ball.
     diameters[crowded] = np.maximum(diameters, 2 * graph.paths.min(graph.radii) - 0.5)[crowded]
     span = np.maximum(2 * diameters, 6 * grid.coarsest)
@@ -73,10 +73,10 @@ def _centred(lines: Curves, cuts: Sections, radii: np.ndarray) -> np.ndarray:
     return lines.points + cuts.shifts * shares[:, None]
 
 
-def _mean_size(grid: Grid, lines: Curves, cuts: Sections) -> np.ndarray:
+def _least_size(grid: Grid) -> float:
     """No vessel is thinner than a line of voxels that touch at their corners."""
     sides = grid.spacing[-grid.ndim :]
-    return np.maximum(lines.mean(cuts.sizes), sides.prod() / norm(sides))
+    return float(sides.prod() / norm(sides))
 
 
 def _carried(lines: Curves, points: np.ndarray, step: np.ndarray, trim: np.ndarray) -> Curves:

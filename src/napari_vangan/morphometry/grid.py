@@ -90,7 +90,7 @@ class Grid:
 
     def is_vessel(self, positions: np.ndarray) -> np.ndarray:
         index = np.clip(np.rint(positions / self.spacing), 0, np.array(self.cells.shape) - 1).astype(np.intp)
-        cells = self.cells[tuple(index.T)]
+        cells = self.cells[tuple(np.moveaxis(index, -1, 0))]
         return (cells == VESSEL) | (cells > VESSEL_OUTSIDE)
 
     def user_coordinates(self, positions: np.ndarray) -> np.ndarray:

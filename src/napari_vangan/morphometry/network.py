@@ -103,6 +103,10 @@ def _junction_places(
     radii = np.zeros(len(voxels))
     np.maximum.at(radii, nodes, graph.end_radii)
     sound = (norm(moves) < 4 * radii) & grid.is_vessel(voxels + moves) & grid.is_vessel(voxels + moves / 2)
+    for part in (0.25, 0.5, 0.75):  # nor may a move pull a branch out through the wall
+        before = cores.lines.ends + part * (voxels[nodes] - cores.lines.ends)
+        pulled_out = grid.is_vessel(before) & ~grid.is_vessel(before + part * moves[nodes])
+        sound[nodes[pulled_out & kept[:, None]]] = False
     return voxels + moves * sound[:, None]
 
 

@@ -3,14 +3,13 @@
 import sys
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 import typer
 
 from napari_vangan.errors import InputError
 from napari_vangan.progress import Work, finish
 
-P = ParamSpec("P")
 T = TypeVar("T")
 CURABLE = (InputError, MemoryError, OSError)
 _OPTIONS = {  # how messages that napari shows too speak of a choice, and what it is called here
@@ -35,9 +34,9 @@ def complain(problem: BaseException | str, about: str = "") -> None:
     typer.echo(f"Error: {text}" if about in text else f"Error: {about}: {text}", err=True)
 
 
-def without_tracebacks(command: Callable[P, None]) -> Callable[P, None]:
+def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
-    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+    def guarded(*args: object, **kwargs: object) -> None:
         try:
             command(*args, **kwargs)
         except BrokenPipeError:

@@ -28,7 +28,7 @@ def load(path: Path, lazy: bool) -> Stored:
             raise damaged(path, "it has fewer voxels than its header says")
         file.seek(header.get_data_offset())
         data = np.empty(shape[::-1], dtype)
-        if file.readinto(memoryview(data.reshape(-1).view(np.uint8))) < claimed:
+        if file.readinto(data.reshape(-1).view(np.uint8).data) < claimed:
             raise damaged(path, "it has fewer voxels than its header says")
         while is_packed and file.read(2**20):  # gzip checks its sum only at the end
             pass

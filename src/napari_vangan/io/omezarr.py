@@ -14,6 +14,7 @@ from napari_vangan.io.units import microns
 from napari_vangan.settings import checked_voxel_size
 
 _CHUNK = {2: 1024, 3: 64}
+_BLOSC: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 _BY_TYPE = {"time": "T", "channel": "C"}
 
 
@@ -82,6 +83,6 @@ def ome_zarr(
             dtype=dtype,
             chunks=tuple(min(size, _CHUNK[ndim]) for size in shape),
             fill_value=0,
-            compressors={"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1},
+            compressors=_BLOSC,
             chunk_key_encoding={"name": "v2", "separator": "/"},
         )

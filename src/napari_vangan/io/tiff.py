@@ -67,7 +67,7 @@ def _several(path: Path, count: int) -> InputError:
 
 def _series(path: Path, tiff: tifffile.TiffFile) -> Any:
     """The one image in the file, thumbnails aside."""
-    found = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
+    found: list[Any] = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
     if len(found) == 1:
         return found[0]
     first = found[0].keyframe

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.io.checks import size_text
@@ -76,7 +78,7 @@ def scoring(
         probabilities = yield from share(segmenting_scan(scan, settings, device), 0, 0.9)
         mask, kind = make_mask(probabilities, settings), "scan"
     yield Progress("Scoring", 0.9)
-    return {"file": job.path.name, "taken_as": kind, **scores(mask, truth, scan.voxel_size)}
+    return {"file": job.path.name, "taken_as": kind, **scores(np.asarray(mask), truth, scan.voxel_size)}
 
 
 def write_scores(path: Path, table: "pd.DataFrame") -> None:

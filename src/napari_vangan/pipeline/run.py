@@ -124,10 +124,16 @@ def segmenting_scan(scan: Opened, settings: Settings, device: str | None, out: A
     from napari_vangan.inference import segmenting
 
     axes = "YXS" if scan.image.ndim > len(scan.shape) else "ZYX"[-len(scan.shape) :]
-    choices = {"modality": settings.modality, "model": settings.model, "vessels": settings.vessels}
-    return (
-        yield from segmenting(io.Scan(scan.image, axes, scan.voxel_size), device=device, out=out, **choices)
+    image = io.Scan(scan.image, axes, scan.voxel_size)
+    work = segmenting(
+        image,
+        modality=settings.modality,
+        model=settings.model,
+        vessels=settings.vessels,
+        device=device,
+        out=out,
     )
+    return (yield from work)
 
 
 def segmenting_in_memory(

@@ -56,7 +56,7 @@ def attempting(task: Task) -> Work[Done | str]:
 def _doing(task: Task) -> Work[Done]:
     yield Progress("Reading", 0)
     scan, settings = jobs.open_scan(task.job), task.settings
-    if scan.voxel_size is None:
+    if (voxel_size := scan.voxel_size) is None:
         raise InputError("It has no voxel size: give one in the sheet, or for all scans (--voxel-size).")
     large.check_measurable(scan.shape)
     weights = results.model_hash(settings, len(scan.shape))
@@ -89,7 +89,7 @@ def _doing(task: Task) -> Work[Done]:
             result = yield from share(work, 0.5 + 0.15 * step, 0.65 + 0.15 * step)
             assert result.measurements
             summaries[f"{threshold:g}"] = result.measurements.summary
-        picture = thumbnail(scan.image, mask, scan.voxel_size)
+        picture = thumbnail(scan.image, mask, voxel_size)
         files.add("projection.jpg", lambda path: path.write_bytes(picture))
         result = replace(result, extra=scan.extra() | {"summaries": summaries})
         paths = yield from share(results.committing(result, files, PARTS), 0.95, 1)

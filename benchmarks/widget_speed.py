@@ -90,9 +90,7 @@ def main():
     assign = lambda value: setattr(plain, "data", mask.probabilities > value)  # noqa: E731
     naive = statistics.median(timed(assign, value / 100) for value in range(30, 70, 2))
     viewer.layers.remove(plain)
-    print(
-        f"Slider step: {step * 1e3:.1f} ms; the whole volume into a layer: {naive * 1e3:.1f} ms ({naive / step:.1f}×)"
-    )
+    print(f"Slider step: {step * 1e3:.1f} ms; whole volume: {naive * 1e3:.1f} ms ({naive / step:.1f}×)")
 
     viewer.scene.camera.zoom = np.sqrt(np.prod(viewer.canvas.size)) / (128 * 20)
     preview = min(timed(press, widget.segment.preview) for _ in range(2))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from qtpy.QtCore import Qt
 
 import napari_vangan as vg
 from napari_vangan import io
@@ -95,7 +96,7 @@ def test_an_uncalibrated_scan_waits_for_its_voxel_size(viewer, widget, tubes, mo
         lambda widget, scan: widget.scan.modality.choose("pact"),
         lambda widget, scan: widget.scan.size_field.boxes[0].setValue(4),
         lambda widget, scan: widget.scan.size_field.presets.setCurrentIndex(3),
-        lambda widget, scan: widget.scan.depth.choose(2),
+        lambda widget, scan: widget.scan.depth_axis.choose(2),
         lambda widget, scan: setattr(scan, "scale", (4, 20, 20)),
         lambda widget, scan: setattr(scan, "data", scan.data[::-1]),
     ],
@@ -147,7 +148,7 @@ def test_each_scan_keeps_its_own_result(viewer, widget, scan, mask, tubes, segme
 def test_other_forms_of_layer(viewer, widget, tubes, segment, form):
     viewer.add_image(form(tubes), scale=(4, 20, 20), units="um")
     assert np.array_equal(segment().data, tubes > 0.5)
-    widget.scan.depth.choose(2)
+    widget.scan.depth_axis.choose(2)
     assert np.array_equal(segment().data, np.moveaxis(tubes, 2, 0) > 0.5)
     assert widget.scan.source().voxel_size == (20, 4, 20)
 
@@ -239,6 +240,20 @@ def test_the_voxel_size_is_found_after_naparis_own_reader(viewer, widget, tubes,
     for name, size in (("sized.tif", (4, 20, 20)), ("plain.tif", None)):
         (layer,) = viewer.open(tmp_path / name, plugin="napari")
         assert (widget.scan.layer, widget.scan.source().voxel_size) == (layer, size)
+
+
+def test_an_empty_box_takes_a_click_and_a_number(viewer, widget, tubes, qtbot):
+    scan = viewer.add_image(tubes)
+    with qtbot.waitExposed(widget):
+        widget.show()
+    for box in widget.scan.size_field.boxes:
+        qtbot.mouseClick(box.lineEdit(), Qt.MouseButton.LeftButton)
+        qtbot.keyClicks(box, "12")
+        box.interpretText()
+    assert placement.voxel_size(scan) == (12, 12, 12)
+    qtbot.mouseClick(box.lineEdit(), Qt.MouseButton.LeftButton)
+    qtbot.keyClicks(box, "7.5\r")
+    assert placement.voxel_size(scan) == (12, 12, 7.5)
 
 
 def test_a_decimal_comma_is_a_decimal_point(widget, scan, qtbot):

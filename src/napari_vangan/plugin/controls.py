@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from qtpy.QtCore import QLocale, Qt
+from qtpy.QtCore import QEvent, QLocale, Qt
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
@@ -72,6 +72,7 @@ class Section(QGroupBox):
 
     def __init__(self, title: str) -> None:
         super().__init__(title)
+        self.setFlat(not title)
         self.form = QFormLayout(self)
         self.form.setContentsMargins(0, 10 if title else 0, 0, 0)
         self.form.setSpacing(4)
@@ -187,6 +188,8 @@ class Number(QDoubleSpinBox):
         self.setKeyboardTracking(False)
         self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        if edit := self.lineEdit():
+            edit.installEventFilter(self)
 
     def textFromValue(self, value: float) -> str:
         return f"{value:.10g}"
@@ -194,13 +197,11 @@ class Number(QDoubleSpinBox):
     def validate(self, text: str | None, position: int) -> Any:
         return super().validate((text or "").replace(",", ".") if self.decimals() else text, position)
 
-    def focusInEvent(self, event: Any) -> None:
-        super().focusInEvent(event)
-        self.selectAll()
-
-    def mousePressEvent(self, event: Any) -> None:
-        super().mousePressEvent(event)
-        self.selectAll()
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        """A click selects the number, as digits typed into the middle of `unset` would be refused."""
+        if event.type() == QEvent.Type.MouseButtonRelease and not watched.hasSelectedText():
+            self.selectAll()
+        return False
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()

@@ -62,7 +62,7 @@ class FinetuneWidget(Panel):
             "Optional folder",
         )
         self.size_field = VoxelSizeField("Leave it empty to use each file's own.")
-        tip = "The range of the simulated vessels, which are used when you give no masks."
+        tip = "In µm: the range of the simulated vessels, which are used when you give no masks."
         self.diameters = [
             Number(tip, 0, 1e5, 0, decimals=1, unit="µm", unset=end) for end in ("thinnest", "widest")
         ]

@@ -18,6 +18,7 @@ from napari_vangan.settings import Settings, VoxelSize
 MASK_COLOUR, TRUTH_COLOUR = "#2f9bff", "#3ddc97"
 CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "blue", "red")
 NAMED_COLOURS = {"LF": "red", "HF": "green", "red": "red", "green": "green", "blue": "blue"}
+ON_TOP: dict[str, Any] = {"blending": "translucent_no_depth"}  # in 3D, seen through what is in front
 
 MEASURED = ("skeleton", "junctions", "selected vessel")  # the roles of layers that measuring makes
 
@@ -127,7 +128,7 @@ def set_aside(layer: Layer) -> None:
 def follow(viewer: Any, scan: Layer) -> None:
     """Keep what was made from `scan` on top of it."""
     for layer in viewer.layers:
-        if belongs_to(viewer, layer) is scan and layer.ndim <= scan.ndim:
+        if layer.ndim <= scan.ndim and belongs_to(viewer, layer) is scan:
             for option, value in placement.placement(scan, layer.ndim).items():
                 if value is not None:
                     setattr(layer, option, value)
@@ -158,7 +159,7 @@ def show_probabilities(viewer: Any, scan: Layer, role: str, probabilities: np.nd
     layer = find(viewer, scan, role)
     if layer is None or layer.data.shape != probabilities.shape:
         glow = Colormap([(0.5, 0, 0.4, 0), (0.9, 0.25, 0.2, 0.6), (1, 0.85, 0.2, 0.9)], name="probability")
-        options = {"colormap": glow, "contrast_limits": (0, 1), "blending": "translucent_no_depth"}
+        options = ON_TOP | {"colormap": glow, "contrast_limits": (0, 1)}
         return _add(viewer, scan, role, Image, probabilities, rgb=False, **options)
     if layer.data is probabilities:
         layer.refresh(extent=False, thumbnail=False)
@@ -174,12 +175,11 @@ def add_mask(viewer: Any, scan: Layer, probabilities: np.ndarray, settings: Sett
 
 def show_skeleton(viewer: Any, scan: Layer, classes: np.ndarray, colours: np.ndarray) -> Labels:
     """`classes` holds, along the centre lines, 1 plus an index into `colours`."""
-    colormap = DirectLabelColormap(
-        color_dict={0: "transparent", None: "white", **dict(enumerate(colours, 1))}
-    )
+    shades: dict[Any, Any] = {0: "transparent", None: "white"}
+    colormap = DirectLabelColormap(color_dict=shades | dict(enumerate(colours, 1)))
     layer = find(viewer, scan, "skeleton")
     if layer is None or layer.data.shape != classes.shape:
-        options = {"opacity": 1, "blending": "translucent_no_depth", "rendering": "translucent"}
+        options = ON_TOP | {"opacity": 1, "rendering": "translucent"}
         layer = _add(viewer, scan, "skeleton", Labels, classes, colormap=colormap, **options)
     else:
         layer.colormap, layer.data = colormap, classes
@@ -188,7 +188,7 @@ def show_skeleton(viewer: Any, scan: Layer, classes: np.ndarray, colours: np.nda
 
 
 def show_points(viewer: Any, scan: Layer, role: str, points: np.ndarray, colour: str) -> Points:
-    options = {"face_color": colour, "border_width": 0, "blending": "translucent_no_depth", "opacity": 0.85}
+    options = ON_TOP | {"face_color": colour, "border_width": 0, "opacity": 0.85}
     layer = _add(viewer, scan, role, Points, points, size=3, canvas_size_limits=(6, 14), **options)
     layer.editable = False
     return layer

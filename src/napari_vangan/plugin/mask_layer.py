@@ -38,7 +38,7 @@ class MaskLayer(Labels):
 
     def __init__(self, probabilities: np.ndarray, settings: Settings, **options: Any) -> None:
         self.probabilities, self.settings = probabilities, settings
-        self._voxels = np.zeros(probabilities.shape, np.uint8)
+        self._voxels: np.ndarray = np.zeros(probabilities.shape, np.uint8)
         self._automatic = np.zeros(probabilities.shape, bool)  # what the threshold last gave each voxel
         self._painted = np.zeros(probabilities.shape, bool)
         self._sieved: np.ndarray | None = None  # the mask less its small objects, once that is known
@@ -85,7 +85,7 @@ class MaskLayer(Labels):
         try:
             if self._stepping and self.visible and np.may_share_memory(self._slice.image.view, self._voxels):
                 # Redraw as a brush stroke does: a refresh spends most of a step placing the layer again.
-                self._updated_slice = tuple(slice(0, side) for side in self._voxels.shape)
+                self._updated_slice = tuple(slice(0, side) for side in self.probabilities.shape)
                 self._partial_labels_refresh()
             else:
                 self.refresh(extent=False, thumbnail=False)

@@ -23,7 +23,7 @@ QGroupBox {{ font-weight: bold; border: none; border-top: 1px solid {rule}; bord
              margin-top: 13px; padding: 0; }}
 QGroupBox QWidget {{ font-weight: normal; }}
 QGroupBox::title {{ left: 0; top: 5px; padding: 0 6px 0 0; }}
-QGroupBox[title=""] {{ border: none; margin-top: 0; }}
+QGroupBox:flat {{ border: none; margin-top: 0; }}
 Number, QLineEdit#text, Log {{ background-color: {well}; border: 1px solid {rule}; border-radius: 2px; }}
 Number {{ min-width: 24px; min-height: 18px; padding: 1px 2px; }}
 QLineEdit#text {{ min-height: 16px; }}
@@ -72,6 +72,8 @@ class Panel(QWidget):
         layout.addWidget(self._progress)
         layout.addLayout(self.footer)  # last, so that its buttons never move from under the pointer
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        # A click anywhere confirms a typed number, also on a button that is disabled or takes no focus.
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
         self.runner.progressed.connect(self._show_progress)
         self.runner.failed.connect(self.fail)

@@ -140,7 +140,7 @@ class Curves(Plot):
             steps, means = np.transpose([part.mean(axis=0) for part in parts])
             low = min(means.min(), 0)
             ys = frame.bottom() - (means - low) / max(means.max() - low, 1e-12) * frame.height()
-            xs = np.interp(steps, (min(span), max(span)), (frame.left(), frame.right()))
+            xs: Any = np.interp(steps, (min(span), max(span)), (frame.left(), frame.right()))
             painter.setPen(QPen(QColor(LINE_COLOURS[index % len(LINE_COLOURS)]), 1.6))
             painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in zip(xs, ys, strict=True)]))
             at = QPointF(index % 2 * area.width() / 2, frame.bottom() + 4 + (index // 2 + 0.5) * line)
@@ -184,4 +184,4 @@ def number_text(value: Any) -> str:
         return {True: "yes", False: "no", None: "–"}.get(value, str(value))
     if np.isnan(value):
         return "–"
-    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(float(value)) >= 100 or value == int(value) else f"{value:.3g}"

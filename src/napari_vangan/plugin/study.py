@@ -64,7 +64,9 @@ class StudyWidget(Panel):
         self.time = Number(
             "For files with several time points. The first is 0.", -1, 1e5, -1, unset="only one"
         )
-        self.depth = Choice("The axis that runs into the tissue, for stacks stored on their side.", DEPTHS)
+        self.depth_axis = Choice(
+            "The axis that runs into the tissue, for stacks stored on their side.", DEPTHS
+        )
         self.scheduler = text_box(
             "A Dask scheduler's address, to spread the scans over a cluster.", "This computer"
         )
@@ -91,7 +93,7 @@ class StudyWidget(Panel):
         self._settings.add("Min. size", self.min_size)
         self._more.add("Channel", self.channel)
         self._more.add("Time point", self.time)
-        self._more.add("Depth", self.depth)
+        self._more.add("Depth", self.depth_axis)
         self._more.add("Cluster", self.scheduler)
         self.body.addWidget(self._files)
         self.body.addWidget(self._settings)
@@ -127,7 +129,7 @@ class StudyWidget(Panel):
             voxel_size=self.size_field.value(),
             channel=int(self.channel.value()) if self.channel.value() >= 0 else None,
             time=int(self.time.value()) if self.time.value() >= 0 else None,
-            depth_axis=self.depth.value(),
+            depth_axis=self.depth_axis.value(),
             scheduler=self.scheduler.text().strip() or None,
         )
         self.result = None

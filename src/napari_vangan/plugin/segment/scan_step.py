@@ -38,7 +38,7 @@ class ScanStep(Section):
         self.open_button = panel.action("Open…", "Open a scan with its voxel size.", self._browse)
         self.modality = modality_choice()
         self.vessels = vessels_choice()
-        self.depth = Choice(
+        self.depth_axis = Choice(
             "The axis that runs into the tissue. Change it if the stack is stored on its side.", DEPTHS
         )
         self.times = [
@@ -46,7 +46,7 @@ class ScanStep(Section):
         ]
         self.size_field = VoxelSizeField("Lengths and volumes are only as right as this is.")
         self.note = Note()
-        self._kind = row(self.modality, self.depth)
+        self._kind = row(self.modality, self.depth_axis)
         self._times = row(*self.times)
         self.add("Layer", row(self.choice, self.open_button, stretch=(1, 0)))
         self.add("Time point", self._times)
@@ -58,7 +58,7 @@ class ScanStep(Section):
         self.choice.currentIndexChanged.connect(self._take_choice)
         self.modality.currentIndexChanged.connect(self.changed)
         self.vessels.currentIndexChanged.connect(self.changed)
-        self.depth.currentIndexChanged.connect(self._turn)
+        self.depth_axis.currentIndexChanged.connect(self._turn)
         self.size_field.edited.connect(self._calibrate)
         for box in self.times:
             box.valueChanged.connect(self._go_to_time)
@@ -117,8 +117,9 @@ class ScanStep(Section):
         if self.choice.value() is self.layer:
             return
         for layer, connect in ((self.layer, "disconnect"), (self.choice.value(), "connect")):
-            for name in ("scale", "units", "translate", "rotate", "shear", "affine", "data") if layer else ():
-                getattr(layer.events[name], connect)(self._layer_changed)
+            if layer is not None:
+                for name in ("scale", "units", "translate", "rotate", "shear", "affine", "data"):
+                    getattr(layer.events[name], connect)(self._layer_changed)
         self.layer = self.choice.value()
         self._display()
         if self.layer is not None:
@@ -143,15 +144,15 @@ class ScanStep(Section):
         self.reveal(self._kind, len(shape) == 3)
         self.reveal(self.vessels, len(shape) == 2 and isinstance(layer, Image))
         self.reveal(self._times, bool(leading))
-        for widget in (self.size_field, self.depth):
+        for widget in (self.size_field, self.depth_axis):
             widget.setEnabled(layer is not None)
         for at, box in enumerate(self.times):
             box.setVisible(at < len(leading))
             with signals_blocked(box):
                 box.setMaximum(leading[at] - 1 if at < len(leading) else 0)
         notes = sources.notes(layer) if layer else {}
-        with signals_blocked(self.depth):
-            self.depth.choose(notes.get("depth_axis", 0))
+        with signals_blocked(self.depth_axis):
+            self.depth_axis.choose(notes.get("depth_axis", 0))
         partly = tuple(size or 0 for size in notes.get("known_sizes") or ())
         self.size_field.display((layer and placement.voxel_size(layer)) or partly, len(shape))
         self._explain()
@@ -193,7 +194,7 @@ class ScanStep(Section):
     def _turn(self) -> None:
         if self.layer is not None:
             for layer in sources.family(self._viewer, self.layer):
-                sources.set_depth_axis(layer, self.depth.value())
+                sources.set_depth_axis(layer, self.depth_axis.value())
             self._recentre()
 
     def _go_to_time(self) -> None:

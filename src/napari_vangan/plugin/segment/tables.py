@@ -122,7 +122,8 @@ class SegmentsView(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Vessel segments")
         self.model = SegmentsModel(self)
-        self.table: Any = QTableView()
+        table: Any = QTableView()  # Qt's stubs say that its headers may be None
+        self.table = table
         self.table.setModel(self.model)
         self.table.setToolTip("Click a heading to sort, or a row to see that vessel.")
         _tighten(self.table)

@@ -46,8 +46,9 @@ def predicting(
     from napari_vangan.inference import devices, segmenting
 
     yield Progress("Loading the model", 0, Device(devices.describe()))
-    options = {"modality": settings.modality, "model": settings.model, "vessels": settings.vessels}
-    return (yield from segmenting(image, source.voxel_size, region=box, **options))
+    modality, model, vessels = settings.modality, settings.model, settings.vessels
+    work = segmenting(image, source.voxel_size, modality=modality, model=model, vessels=vessels, region=box)
+    return (yield from work)
 
 
 def previewing(source: Source, settings: Settings, box: tuple[slice, ...]) -> Work[np.ndarray]:

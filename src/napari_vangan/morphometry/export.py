@@ -44,7 +44,7 @@ def write_figure(path: str | os.PathLike[str], measured: Measurements, mask: Any
         figure = Figure(figsize=A4, layout="constrained")
         figure.get_layout_engine().set(rect=(0.04, 0.03, 0.92, 0.94))  # type: ignore[union-attr, call-arg]
         figure.suptitle(title, fontsize=13, parse_math=False)
-        pictures, plots, numbers = figure.subfigures(3, height_ratios=(4, 4.2, 2.2))
+        pictures, plots, numbers = figure.subfigures(3, squeeze=False, height_ratios=(4, 4.2, 2.2))[:, 0]
         left, right = pictures.subplots(1, 2, sharex=True, sharey=True)
         _draw_mask(left, measured, mask)
         _draw_centrelines(right, measured)

@@ -51,7 +51,7 @@ def _fill(
 ) -> None:
     """Add one layer of `gaps`, whose neighbourhoods were `before`, and note those that close a hole."""
     for i in range(len(gaps)):
-        if flat[gaps[i]] == VESSEL or not is_one_piece(np.int64(before[i])):
+        if flat[gaps[i]] == VESSEL or not is_one_piece(int(before[i])):
             continue
         around = 0
         for bit in range(27):

@@ -95,7 +95,7 @@ def _ray(
     dy: float,
     dx: float,
     limit: float,
-    mark: int,
+    mark: np.uint8,
 ) -> tuple[float, float, int]:
     """Where a ray from origins[i] enters and leaves the vessel, and the cell that stops it.
 

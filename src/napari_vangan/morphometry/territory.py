@@ -20,7 +20,7 @@ def divide(grid: Grid, graph: Graph) -> None:
     own = graph.radii <= graph.paths.min(graph.radii)[paths.owner] + 1
     own |= ((paths.from_ends >= graph.end_radii[paths.owner]) | graph.free[paths.owner]).all(axis=1)
     faces = grid.offsets[[4, 10, 12, 14, 16, 22]]
-    room = sum(np.count_nonzero(plane == VESSEL) for plane in grid.cells) + len(own)
+    room = sum(int(np.count_nonzero(plane == VESSEL)) for plane in grid.cells) + len(own)
     seeds = graph.voxels[own], paths.points[own], graph.radii[own], marks(len(paths))[paths.owner][own]
     _flood(grid.cells, grid.spacing, faces, room, *seeds)
 

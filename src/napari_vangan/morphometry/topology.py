@@ -46,8 +46,8 @@ def euler_number(grid: Grid) -> int:
     total = 0
     for side in CUBE:  # each corner, edge or face is counted by the first voxel that has it
         earlier = ((side == CUBE) | (CUBE == 0)).all(axis=1) & (np.arange(27) < CENTRE)
-        total += (-1) ** np.count_nonzero(side == 0) * np.count_nonzero(codes & bits(earlier) == 0)
-    return int(total)
+        total += int((-1) ** np.count_nonzero(side == 0) * np.count_nonzero(codes & bits(earlier) == 0))
+    return total
 
 
 @kernel

@@ -50,7 +50,7 @@ def make_files(folder, _):
 
 
 def paper_window(_, device):
-    """Seconds for one window of the paper's generator in its faster number type, and the machine's GFLOP/s."""
+    """Seconds for one window of the paper's generator in its faster type, and the machine's GFLOP/s."""
     import torch
 
     from napari_vangan.inference import devices

@@ -1,6 +1,6 @@
 """Score a VesselMorph model at several picture sizes and on projections, and time the tensor field.
 
-python benchmarks/vesselmorph.py [--model PATH] [--every N] [sizes] [projections] [speed]    (needs VANGAN_DATA)
+VANGAN_DATA=... python benchmarks/vesselmorph.py [--model PATH] [--every N] [sizes|projections|speed]
 """
 
 import argparse

@@ -122,5 +122,6 @@ def test_the_papers_preprocessing_levels_every_slice():
 
 
 def test_the_package_imports_no_heavy_library():
-    code = "import sys, napari_vangan as vg; vg.segment, vg.finetune; print({'torch', 'napari', 'qtpy'} & {*sys.modules})"
+    code = "import sys, napari_vangan as vg; vg.segment, vg.finetune"
+    code += "; print({'torch', 'napari', 'qtpy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -16,7 +16,10 @@ def test_unfolding_undoes_folding():
 
 def test_growing_is_the_transposed_convolution():
     up, x, skip = fast.Up(8, 4, torch.nn.Identity()), torch.randn(2, 8, 3, 4, 2), torch.randn(2, 4, 5, 8, 3)
-    torch.testing.assert_close(up(x, skip), up.grow(x)[:, :, :5, :, :3] + skip)
+    wanted = up.grow(x)[:, :, :5, :, :3] + skip
+    for training in (True, False):
+        with torch.set_grad_enabled(training):
+            torch.testing.assert_close(up(x, skip), wanted)
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 17, 40), (33, 5, 18)])

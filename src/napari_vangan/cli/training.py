@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from napari_vangan.cli import console, options
 from napari_vangan.errors import InputError
-from napari_vangan.progress import Work, watched
+from napari_vangan.progress import Progress, Work, watched
 from napari_vangan.settings import checked_choice
 
 Labels = Annotated[
@@ -120,5 +120,9 @@ def train(
 def _train(work: Work[Path]) -> None:
     from napari_vangan.training.reports import remarks
 
-    path = console.run(watched(work, lambda step: [console.say(line) for line in remarks(step.detail)]))
+    def tell(step: Progress) -> None:
+        for line in remarks(step.detail):
+            console.say(line)
+
+    path = console.run(watched(work, tell))
     console.say(f"Wrote {path}")

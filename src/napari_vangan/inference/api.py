@@ -62,7 +62,8 @@ def segmenting(
     if out is None:
         if math.prod(shape) > MAX_VOXELS:
             raise InputError(
-                f"The scan has over {MAX_VOXELS:,} voxels: crop it, or segment it into OME-Zarr with `vangan segment`."
+                f"The scan has over {MAX_VOXELS:,} voxels: "
+                "crop it, or segment it into OME-Zarr with `vangan segment`."
             )
         out = np.zeros(shape, np.float32)
     if ndim == 2:

@@ -53,6 +53,6 @@ def out_of_memory(error: Exception) -> bool:
 
 
 def place(network: torch.nn.Module, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
-    """Move a 3D network to a device, in the memory order that is fastest there. MPS has only the plain one."""
+    """Move a 3D network to a device, in its fastest memory order. MPS has only the plain one."""
     layout = torch.contiguous_format if device.type == "mps" else torch.channels_last_3d
     network.to(device, dtype, memory_format=layout)  # type: ignore[call-overload]

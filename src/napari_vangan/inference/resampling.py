@@ -19,7 +19,8 @@ def cube_shape(shape: Sequence[int], voxel_size: Sequence[float] | None) -> tupl
         return tuple(shape)
     if max(voxel_size) > MAX_ANISOTROPY * min(voxel_size):
         raise InputError(
-            f"The voxel's sides {tuple(voxel_size)} differ more than {MAX_ANISOTROPY}-fold: check that all are in µm."
+            f"The voxel's sides {tuple(voxel_size)} differ more than {MAX_ANISOTROPY}-fold: "
+            "check that all are in µm."
         )
     ratios = [size / min(voxel_size[-2:]) for size in voxel_size]
     return tuple(
@@ -46,7 +47,7 @@ class Resampler:
         )
 
     def covered(self, box: Box) -> Box:
-        """The target voxels that start within a box of source voxels. Boxes that tile give boxes that tile."""
+        """The target voxels that start within a box of source voxels. Boxes that tile still tile."""
         return tuple(
             slice(-(-side.start * m // n), -(-side.stop * m // n))
             for side, n, m in zip(box, self.source, self.target, strict=True)

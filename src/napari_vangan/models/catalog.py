@@ -21,7 +21,7 @@ WEIGHTS = Path(__file__).parent / "weights"
 
 
 def resolve(model: str | Path | None, ndim: int) -> Path:
-    """The file of a model for images with `ndim` axes: a bundled one by name, a file, or a training folder."""
+    """The file of a model for `ndim` axes: a bundled one by name, a file, or a training folder."""
     if model is None:
         model = next(name for name, axes in DIMENSIONS.items() if axes == ndim)
     if dimensions(model) != ndim:

@@ -10,7 +10,7 @@ from napari_vangan.models.paper import instance_norm
 
 
 class PatchGAN(nn.Module):
-    """Each convolution's input gets Gaussian noise, and all but the first and last are followed by dropout."""
+    """Each convolution's input gets Gaussian noise, and dropout follows all but the first and last."""
 
     def __init__(self, convs: list[nn.Conv3d], normalised: bool) -> None:
         super().__init__()

@@ -92,12 +92,19 @@ class Up(nn.Module):
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
         # The transposed convolution as one matrix product, whose gradient is several times quicker.
-        n, _, d, h, w = x.shape
         weight, bias = self.grow.weight.movedim(1, -1).flatten(1).T, cast(Tensor, self.grow.bias).repeat(8)
-        blocks = functional.linear(x.movedim(1, -1), weight, bias).view(n, d, h, w, 2, 2, -1)
-        grown = blocks.permute(0, 1, 4, 2, 5, 3, 6).reshape(n, 2 * d, 2 * h, 2 * w, -1).movedim(-1, 1)
-        cut = cropped(grown, skip.shape[2:])
-        return self.block(cut + skip if cut.requires_grad else cut.add_(skip))
+
+        def grown(part: Tensor, size: Sequence[int]) -> Tensor:
+            n, _, d, h, w = part.shape
+            blocks = functional.linear(part.movedim(1, -1), weight, bias).view(n, d, h, w, 2, 2, -1)
+            whole = blocks.permute(0, 1, 4, 2, 5, 3, 6).reshape(n, 2 * d, 2 * h, 2 * w, -1)
+            return cropped(whole.movedim(-1, 1), size)
+
+        if torch.is_grad_enabled() or not x.is_cpu:
+            return self.block(grown(x, skip.shape[2:]) + skip)
+        for plane, planes in zip(x.split(1, 2), skip.split(2, 2), strict=True):  # each stays in the cache
+            planes.add_(grown(plane, planes.shape[2:]))
+        return self.block(skip)
 
 
 class FastUNet(nn.Module):
@@ -117,8 +124,8 @@ class FastUNet(nn.Module):
         self.head = Pointwise(widths[0], 8)
 
     def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
-        x = fold(even(volume))
-        x = self.stem(torch.cat([x, x / (x.abs() + KNEE)], dim=1))
+        x = fold(even(volume)).movedim(1, -1)
+        x = self.stem(torch.cat([x, x / x.abs().add_(KNEE)], dim=-1).movedim(-1, 1))
         skips = []
         for down in self.downs:
             skips.append(x)

@@ -36,7 +36,7 @@ class Unit(nn.Module):
 
 
 class PaperUNet(nn.Module):
-    """Takes sides that are multiples of 16, from 32 up. Returns z, where the paper's output is tanh(z / 2)."""
+    """Sides are multiples of 16, from 32 up. Returns z, where the paper's output is tanh(z / 2)."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,13 +1,13 @@
-"""The four networks of a VAN-GAN in each preset: G segments, F renders, and Dx and Dy judge scans and masks."""
+"""Each preset's four networks: G segments, F renders, and Dx and Dy judge scans and masks."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
+from napari_vangan.models.critics import FastCritic, PaperCritic
 from napari_vangan.models.fast import FastUNet
 from napari_vangan.models.paper import PaperUNet
-from napari_vangan.models.critics import FastCritic, PaperCritic
 
 
 class FastRenderer(FastUNet):

@@ -1,4 +1,4 @@
-"""The model file: safetensors, with the configuration and a checksum in its metadata. Nothing is unpickled."""
+"""The model file: safetensors, with its configuration and checksum as metadata. Nothing is unpickled."""
 
 import json
 import zlib

@@ -1,4 +1,4 @@
-"""VesselMorph (Hu et al. 2023): two encoders to full-resolution latent images, a decoder and a fusion network.
+"""VesselMorph (Hu et al. 2023): two encoders to full-size latent images, a decoder and a fusion network.
 
 There are no normalisation layers, so a pixel's result does not depend on the tile that it falls in.
 Every side of an input is a multiple of 16.

@@ -1,6 +1,7 @@
 """A synthetic vessel network: its voxels and its true graph."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Network:
         self.points.extend(path[new])
         self.radii.extend(radii[new])
         nodes = [node for node in (start, *range(first, len(self.points)), end) if node is not None]
-        self.edges.extend(zip(nodes[:-1], nodes[1:], strict=True))
+        self.edges.extend(pairwise(nodes))
         return nodes
 
     def truth(self, voxel_size: Sequence[float] | float) -> dict[str, float]:

@@ -26,7 +26,7 @@ NOTES = {
 
 
 def schedule_for(doubt: float) -> Schedule:
-    """The less sure the model is of the scans, the more it learns from them and the less from the simulator."""
+    """The less sure the model is of the scans, the more it learns from them."""
     strange = float(np.clip((doubt - SURE) / (LOST - SURE), 0, 1))
     return Schedule(
         (1e-4 + 5e-4 * strange, 0.002, 4e-4),

@@ -42,7 +42,7 @@ def finetuning(
 ) -> Work[Path]:
     """`labels` is a folder of unpaired masks; without it, vessels of `diameters_um` are grown.
 
-    `minutes` is wall time, preparation included. Setting `stop` ends training early and keeps what was learned.
+    `minutes` is wall time, preparation included. Setting `stop` ends training and keeps what was learned.
     """
     if not 0 <= minutes < math.inf or seed < 0:
         raise InputError("The time in minutes, and the seed, must be zero or more.")

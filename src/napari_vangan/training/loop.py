@@ -137,7 +137,7 @@ def _resume(recipe: Recipe, checkpoint: Path, seed: int) -> tuple[int, float]:
     state = config.get("run", {})
     if state.get("seed") != seed or any(config.get(key) != value for key, value in recipe.config.items()):
         raise InputError(
-            f"{checkpoint.parent} holds a run with other files or settings: choose another folder for this one."
+            f"{checkpoint.parent} holds a run with other files or settings: choose another folder."
         )
     for name, network in recipe.networks.items():
         storage.fill(network, name, tensors, checkpoint)

@@ -1,4 +1,4 @@
-"""One network's optimiser, with gradient clipping, averaging across processes, and state that can be saved."""
+"""One network's optimiser, with gradient clipping, averaging across processes, and a state to save."""
 
 from collections.abc import Mapping
 

@@ -13,7 +13,7 @@ from napari_vangan.training import loop, patches, simulated
 from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.reports import Step
 
-# (count, depth, side): chance. Many shapes, so that the network cannot lean on the distance to a patch's edge.
+# (count, depth, side): chance. Many shapes, so that the network cannot lean on the distance to an edge.
 BATCHES = {
     (3, 64, 64): 0.19,
     (2, 96, 64): 0.33,

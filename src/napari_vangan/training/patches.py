@@ -43,7 +43,7 @@ def cut(
     rng: np.random.Generator,
     vessels: np.ndarray | None = None,
 ) -> list[np.ndarray]:
-    """The same random patch of each volume, turned about the depth axis, and mirrored out if it is too small."""
+    """The same random patch of each volume, turned about the depth axis, and mirrored out if too small."""
     for _ in range(8):
         box = random_box(volumes[0].shape, shape, rng)
         if vessels is None or vessels[box].any() or rng.random() > VESSEL_BIAS:

@@ -1,4 +1,4 @@
-"""Training a VAN-GAN from random weights: on unpaired folders, or on the simulator as the bundled model is."""
+"""A VAN-GAN from random weights: on unpaired folders, or on the simulator as the bundled model is."""
 
 import math
 import threading

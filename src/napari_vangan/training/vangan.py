@@ -55,7 +55,7 @@ class VanGan(loop.Recipe):
         pairs: SimulatedPairs | None = None,
         sources: Any = None,
     ) -> None:
-        """`start` is a model to begin from. `sources` identifies the data, so that no other run resumes this."""
+        """`start` is a model to begin from. `sources` names the data, so that no other run resumes it."""
         torch.manual_seed(seed)
         self.fast, self.draw, self.pairs = preset == "fast", draw, pairs
         self.objective, self.schedule, self.device = objective, schedule, device

@@ -1,4 +1,4 @@
-"""The bipolar tensor field: the Hessian's eigenvectors at Frangi's best scale, with lengths from brightness."""
+"""The bipolar tensor field: the Hessian's eigenvectors at Frangi's best scale, scaled by brightness."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -51,7 +51,7 @@ def _is_plump(part: Any, side: int) -> bool:
 
 
 def filled(grey: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The known pixels, carried on smoothly over the others, so that no edge is left to look like a vessel."""
+    """The known pixels, carried on smoothly over the others, so that no edge looks like a vessel."""
     if known.all() or not known.any():
         return grey
     half = tuple(-(-side // 3) for side in grey.shape)

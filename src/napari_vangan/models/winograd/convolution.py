@@ -87,7 +87,7 @@ def _weight_gradient(x: Tensor, gradient: Tensor) -> Tensor:
 
 
 def _in_threads(x: Tensor, y: Tensor, work: Callable[..., T]) -> list[T]:
-    """Share the tiles among as many threads as torch uses, giving `work` the arguments that both loops take."""
+    """Share the tiles among as many threads as torch uses, giving `work` both loops' first arguments."""
     from napari_vangan.models.winograd.kernels import BLOCK, CUBE, plane
 
     tiles = len(x) * math.prod(-(-side // 4) for side in x.shape[2:])

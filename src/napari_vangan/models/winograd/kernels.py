@@ -1,7 +1,8 @@
 """The compiled loops: tiles into Winograd's domain, a matrix product for each of its points, and back.
 
-Images are channels-last, with a multiple of 16 channels. `grid` is (depth, height, width, reach), where reach is
-1 for a stack and 0 for a picture. A tile gives 4 outputs along each axis from 6 inputs, and has 216 points or 36.
+Images are channels-last, with a multiple of 16 channels. `grid` is (depth, height, width, reach), where
+reach is 1 for a stack and 0 for a picture. A tile gives 4 outputs along each axis from 6 inputs, so it has
+216 points or 36.
 """
 
 from numba import njit

@@ -11,7 +11,7 @@ from napari_vangan.training import loop, patches
 from napari_vangan.training.vesselmorph import photographs, simulated
 
 PATCH = 128
-COUNTS = {"photographs": 4, "drawn": 1, "projections": 1}  # patches in a batch
+COUNTS = {"photographs": 4, "drawn": 1, "projections": 2}  # patches in a batch
 
 
 def _finished(grey: np.ndarray, label: np.ndarray, inside: np.ndarray) -> list[np.ndarray]:
@@ -27,11 +27,11 @@ class Batches:
         def drawn(rng: np.random.Generator) -> list[np.ndarray]:
             return _finished(*simulated.drawn(sources[rng.integers(len(sources))], rng))
 
-        self.counts = COUNTS if synthetic else {"photographs": sum(COUNTS.values())}
+        self.counts = COUNTS if synthetic else {"photographs": 6}
         self.pools: dict[str, patches.Pool] = {
             "photographs": patches.Pool(photograph, (seed, loop.rank(), 1), 300, 4),
             "drawn": patches.Pool(drawn, (seed, loop.rank(), 2), 150, 14),
-            "projections": patches.Pool(simulated.projection, (seed, loop.rank(), 3), 800, 16),
+            "projections": patches.Pool(simulated.projection, (seed, loop.rank(), 3), 800, 10),
         }
 
     def draw(self, step: int, rng: np.random.Generator, device: torch.device) -> list[Tensor]:

@@ -159,7 +159,7 @@ def show_probabilities(viewer: Any, scan: Layer, role: str, probabilities: np.nd
     layer = find(viewer, scan, role)
     if layer is None or layer.data.shape != probabilities.shape:
         glow = Colormap([(0.5, 0, 0.4, 0), (0.9, 0.25, 0.2, 0.6), (1, 0.85, 0.2, 0.9)], name="probability")
-        options = ON_TOP | {"colormap": glow, "contrast_limits": (0, 1)}
+        options: dict[str, Any] = ON_TOP | {"colormap": glow, "contrast_limits": (0, 1)}
         return _add(viewer, scan, role, Image, probabilities, rgb=False, **options)
     if layer.data is probabilities:
         layer.refresh(extent=False, thumbnail=False)
@@ -179,7 +179,7 @@ def show_skeleton(viewer: Any, scan: Layer, classes: np.ndarray, colours: np.nda
     colormap = DirectLabelColormap(color_dict=shades | dict(enumerate(colours, 1)))
     layer = find(viewer, scan, "skeleton")
     if layer is None or layer.data.shape != classes.shape:
-        options = ON_TOP | {"opacity": 1, "rendering": "translucent"}
+        options: dict[str, Any] = ON_TOP | {"opacity": 1, "rendering": "translucent"}
         layer = _add(viewer, scan, "skeleton", Labels, classes, colormap=colormap, **options)
     else:
         layer.colormap, layer.data = colormap, classes
@@ -188,7 +188,7 @@ def show_skeleton(viewer: Any, scan: Layer, classes: np.ndarray, colours: np.nda
 
 
 def show_points(viewer: Any, scan: Layer, role: str, points: np.ndarray, colour: str) -> Points:
-    options = ON_TOP | {"face_color": colour, "border_width": 0, "opacity": 0.85}
+    options: dict[str, Any] = ON_TOP | {"face_color": colour, "border_width": 0, "opacity": 0.85}
     layer = _add(viewer, scan, role, Points, points, size=3, canvas_size_limits=(6, 14), **options)
     layer.editable = False
     return layer

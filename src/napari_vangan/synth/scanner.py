@@ -177,6 +177,29 @@ def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = Fals
             sheet=sometimes(0.3, spread(0.05, 0.5)),
         )
     skin = sometimes(0.3, spread(0.1, 1.6))
+    if rng.random() < 0.42:  # a well-kept RSOM at 532 nm, with few of the artefacts
+        envelope = rng.random() < 0.6
+        return Scanner(
+            penetration=spread(1.6, 3.6),
+            shadow=acoustic.shadow,
+            decay=spread(24, 90),
+            contrast=between(0, 0.15),
+            aperture=between(25, 45) if envelope else between(30, 80),
+            taper=acoustic.taper,
+            low_cut=sometimes(0.9, between(0.1, 0.45) ** 2),
+            low_order=acoustic.low_order,
+            low_leak=acoustic.low_leak,
+            high_cut=acoustic.high_cut,
+            axial_blur=spread(0.3, 1),
+            focus=spread(0.3, 1.6),
+            wraps=acoustic.wraps,
+            output="envelope" if envelope else str(rng.choice(["clipped", "signed"], p=[0.85, 0.15])),
+            noise=spread(0.006, 0.09),
+            noise_grain=(common.noise_grain[0], *[sometimes(0.4, fine)] * 2),
+            levels=common.levels,
+            breathing=sometimes(0.2, between(0.3, 2)),
+            skin=skin,
+        )
     return replace(
         acoustic,
         penetration=sometimes(0.88, spread(1.4, 4.5), spread(5, 40)),

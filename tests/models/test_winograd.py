@@ -55,3 +55,18 @@ def test_a_relu_does_not_hide_nan():
     x = torch.zeros(1, 16, 32, 32)
     x[0, 0, 9, 9] = torch.nan
     assert convolve(nn.Conv2d(16, 16, 3, padding=1), x, relu=True)[0, :, 9, 9].isnan().all()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "shape"),
+    [(3, 1, (2, 8, 8)), (3, 2, (8, 8, 1)), (4, 2, (8, 2, 8)), (4, 1, (3, 8, 8))],
+)
+def test_a_thin_block_has_true_gradients_in_bfloat16(kernel, stride, shape):
+    torch.manual_seed(0)
+    layer = nn.Conv3d(32, 32, kernel, stride, padding=1).to(memory_format=torch.channels_last_3d)
+    x = torch.randn(4, 32, *shape).to(memory_format=torch.channels_last_3d)
+    (wanted,) = torch.autograd.grad(layer(x).square().sum(), layer.weight)
+    with torch.autocast("cpu", torch.bfloat16):
+        y = convolve(layer, x)
+    (found,) = torch.autograd.grad(y.float().square().sum(), layer.weight)
+    assert (found - wanted).norm() < 0.02 * wanted.norm()

@@ -7,12 +7,18 @@ from torch import Tensor, nn
 
 from napari_vangan.models.fast import fold
 from napari_vangan.models.paper import instance_norm
+from napari_vangan.models.winograd import convolve
+
+
+class _Conv(nn.Conv3d):
+    def forward(self, x: Tensor) -> Tensor:
+        return convolve(self, x)
 
 
 class PatchGAN(nn.Module):
     """Each convolution's input gets Gaussian noise, and dropout follows all but the first and last."""
 
-    def __init__(self, convs: list[nn.Conv3d], normalised: bool) -> None:
+    def __init__(self, convs: list[_Conv], normalised: bool) -> None:
         super().__init__()
         self.layers = nn.ModuleList()
         for level, conv in enumerate(convs):
@@ -20,7 +26,7 @@ class PatchGAN(nn.Module):
             norm = instance_norm(conv.out_channels) if normalised else nn.Identity()
             dropout = nn.Dropout3d(0.2) if level else nn.Identity()
             self.layers.append(nn.Sequential(conv, norm, nn.LeakyReLU(0.2), dropout))
-        self.layers.append(nn.Conv3d(convs[-1].out_channels, 1, 3, padding=1))
+        self.layers.append(_Conv(convs[-1].out_channels, 1, 3, padding=1))
 
     def forward(self, x: Tensor, noise: float) -> Tensor:
         """`noise` is a standard deviation."""
@@ -37,7 +43,7 @@ class PatchGAN(nn.Module):
 class PaperCritic(PatchGAN):
     def __init__(self) -> None:
         steps = zip(pairwise((1, 64, 128, 256, 512)), (2, 2, 2, 1), strict=True)
-        super().__init__([nn.Conv3d(a, b, 4, stride, padding=1) for (a, b), stride in steps], normalised=True)
+        super().__init__([_Conv(a, b, 4, stride, padding=1) for (a, b), stride in steps], normalised=True)
 
 
 class FastCritic(PatchGAN):
@@ -45,9 +51,7 @@ class FastCritic(PatchGAN):
 
     def __init__(self) -> None:
         steps = zip(pairwise((8, 32, 64, 64)), (2, 2, 1), strict=True)
-        super().__init__(
-            [nn.Conv3d(a, b, 3, stride, padding=1) for (a, b), stride in steps], normalised=False
-        )
+        super().__init__([_Conv(a, b, 3, stride, padding=1) for (a, b), stride in steps], normalised=False)
 
     def forward(self, x: Tensor, noise: float) -> Tensor:
         return super().forward(fold(x), noise)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 T = TypeVar("T")
 MIN_VOXELS = 768  # with fewer, transforming the kernel costs more than it saves
@@ -19,8 +20,20 @@ def convolve(layer: nn.Conv2d | nn.Conv3d, x: Tensor, *, relu: bool = False) -> 
     """What the layer gives, by the faster of torch's way and Winograd's."""
     if _suits(layer, x):
         return _Convolution.apply(x, layer.weight, layer.bias, relu)
-    y = layer._conv_forward(x, layer.weight, layer.bias)
+    y = _padded_first(layer, x) if _thin(layer, x) else layer._conv_forward(x, layer.weight, layer.bias)
     return y.relu_() if relu else y
+
+
+def _thin(layer: nn.Conv2d | nn.Conv3d, x: Tensor) -> bool:
+    """Torch 2.13 on AVX-512 gives garbage bfloat16 gradients if it pads a side shorter than the kernel."""
+    short = any(side < kernel for side, kernel in zip(x.shape[2:], layer.kernel_size, strict=False))
+    return short and x.is_cpu and torch.is_grad_enabled() and layer.padding_mode == "zeros"
+
+
+def _padded_first(layer: nn.Conv2d | nn.Conv3d, x: Tensor) -> Tensor:
+    x = functional.pad(x, layer._reversed_padding_repeated_twice)
+    operation = functional.conv3d if isinstance(layer, nn.Conv3d) else functional.conv2d
+    return operation(x, layer.weight, layer.bias, layer.stride, 0, layer.dilation, layer.groups)
 
 
 def _suits(layer: nn.Conv2d | nn.Conv3d, x: Tensor) -> bool:

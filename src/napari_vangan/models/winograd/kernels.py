@@ -5,12 +5,14 @@ reach is 1 for a stack and 0 for a picture. A tile gives 4 outputs along each ax
 216 points or 36.
 """
 
+from llvmlite import binding
 from numba import njit
 
 from napari_vangan.models.winograd.lanes import LANES, at_least, broadcast, filled, load, store
 
 BLOCK = 32  # tiles transformed together, so that they stay in the cache until they are multiplied
 CUBE = 216 * LANES
+ROOMY = bool(binding.get_host_cpu_features().get("avx512f"))  # registers for eight sums, not just four
 Grid = tuple[int, int, int, int]
 
 
@@ -138,26 +140,52 @@ def _back(
 
 
 @njit(forceinline=True)
+def _sums(at: int, step: int, held: bool) -> tuple:
+    if held:
+        return load(at), load(at + step), load(at + 2 * step), load(at + 3 * step)
+    return filled(0), filled(0), filled(0), filled(0)
+
+
+@njit(forceinline=True)
+def _added(sums: tuple, left: int, step: int, right: int) -> tuple:
+    values = load(right)
+    return (
+        sums[0] + broadcast(left) * values,
+        sums[1] + broadcast(left + step) * values,
+        sums[2] + broadcast(left + 2 * step) * values,
+        sums[3] + broadcast(left + 3 * step) * values,
+    )
+
+
+@njit(forceinline=True)
+def _keep(sums: tuple, at: int, step: int) -> None:
+    store(at, sums[0])
+    store(at + step, sums[1])
+    store(at + 2 * step, sums[2])
+    store(at + 3 * step, sums[3])
+
+
+@njit(forceinline=True)
 def _product(
     a: int, down: int, along: int, b: int, c: int, rows: int, inner: int, columns: int, add: bool
 ) -> None:
     """c = a b, or c += a b. b and c are dense, and a has the strides `down` and `along`."""
+    paired = columns // (2 * LANES) * 2 * LANES if ROOMY else 0
     for row in range(0, rows, 4):
-        for column in range(0, columns, LANES):
-            out, left, right = c + row * columns + column, a + row * down, b + column
-            p = q = r = s = filled(0)
-            if add:
-                p, q, r, s = load(out), load(out + columns), load(out + 2 * columns), load(out + 3 * columns)
+        out, left = c + row * columns, a + row * down
+        for column in range(0, paired, 2 * LANES):
+            sums, more = _sums(out + column, columns, add), _sums(out + column + LANES, columns, add)
             for k in range(inner):
-                values, at = load(right + k * columns), left + k * along
-                p = p + broadcast(at) * values
-                q = q + broadcast(at + down) * values
-                r = r + broadcast(at + 2 * down) * values
-                s = s + broadcast(at + 3 * down) * values
-            store(out, p)
-            store(out + columns, q)
-            store(out + 2 * columns, r)
-            store(out + 3 * columns, s)
+                at = b + k * columns + column
+                sums = _added(sums, left + k * along, down, at)
+                more = _added(more, left + k * along, down, at + LANES)
+            _keep(sums, out + column, columns)
+            _keep(more, out + column + LANES, columns)
+        for column in range(paired, columns, LANES):
+            sums = _sums(out + column, columns, add)
+            for k in range(inner):
+                sums = _added(sums, left + k * along, down, b + k * columns + column)
+            _keep(sums, out + column, columns)
 
 
 @njit(nogil=True, cache=True)

@@ -123,13 +123,17 @@ class FastUNet(nn.Module):
         )
         self.head = Pointwise(widths[0], 8)
 
-    def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
+    def encode(self, volume: Tensor, modality: Tensor) -> list[Tensor]:
+        """The features at each level, from the finest down."""
         x = fold(even(volume)).movedim(1, -1)
-        x = self.stem(torch.cat([x, x / x.abs().add_(KNEE)], dim=-1).movedim(-1, 1))
-        skips = []
+        levels = [self.stem(torch.cat([x, x / x.abs().add_(KNEE)], dim=-1).movedim(-1, 1))]
         for down in self.downs:
-            skips.append(x)
-            x = down(x, modality)
+            levels.append(down(levels[-1], modality))
+        return levels
+
+    def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
+        skips = self.encode(volume, modality)
+        x = skips.pop()
         for up in reversed(self.ups):
             x = up(x, skips.pop())
         return cropped(unfold(self.head(x)), volume.shape[2:])

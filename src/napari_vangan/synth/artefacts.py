@@ -21,7 +21,7 @@ def add_absorbers(pressure: np.ndarray, network: Network, scanner: Scanner, rng:
         layer += scanner.skin * np.exp(-np.minimum(distance**2, 20)) * np.maximum(pigment, 0)
         for _ in range(scanner.hairs):
             ends = rng.uniform((0, 0, 0), (level, *shape[1:]), (2, 3))
-            tubes.append((np.linspace(*ends, 20), rng.uniform(0.7, 1.8), rng.uniform(0.5, 3)))
+            tubes.append((np.linspace(ends[0], ends[1], 20), rng.uniform(0.7, 1.8), rng.uniform(0.5, 3)))
     widest = log_uniform(rng, 1.5, 6)
     for _ in range(scanner.blobs):
         radius = rng.uniform(0.8, widest)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 def along(matrix: np.ndarray, volume: np.ndarray, axis: int) -> np.ndarray:
@@ -18,7 +19,7 @@ def _gaussians(size: int, centres: np.ndarray, sigma: float) -> np.ndarray:
     return np.where(exponent < 12, np.exp(-exponent), 0)  # denormal tails would slow the product
 
 
-def blur(volume: np.ndarray, sigma: Sequence[float] | float) -> np.ndarray:
+def blur(volume: np.ndarray, sigma: ArrayLike) -> np.ndarray:
     for axis, width in enumerate(np.broadcast_to(sigma, 3)):
         if width > 0.25:
             weights = _gaussians(volume.shape[axis], np.arange(volume.shape[axis]), width)
@@ -26,7 +27,7 @@ def blur(volume: np.ndarray, sigma: Sequence[float] | float) -> np.ndarray:
     return volume
 
 
-def grain(shape: Sequence[int], sigma: Sequence[float] | float, rng: np.random.Generator) -> np.ndarray:
+def grain(shape: Sequence[int], sigma: ArrayLike, rng: np.random.Generator) -> np.ndarray:
     """Gaussian noise of unit variance, blurred by `sigma` voxels."""
     widths = np.broadcast_to(sigma, 3)
     centres = [

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from napari_vangan.synth import raster
+from napari_vangan.synth.fields import grain
 
 GAP = 2.5  # voxels kept free between vessels that are not joined
 
@@ -22,6 +23,17 @@ class Network:
         self.radii: list[float] = []
         self.edges: list[tuple[int, int]] = []
         self._filled = 0
+
+    @classmethod
+    def from_mask(cls, mask: np.ndarray, top: float, rng: np.random.Generator) -> "Network":
+        """Voxels to simulate a scan of, with no graph. What lies above `top` is cut off."""
+        from scipy import ndimage
+
+        network = cls(mask.shape, top)
+        network.depth[mask] = ndimage.distance_transform_edt(mask)[mask] - 0.5
+        network.depth[: int(top)] = raster.OUTSIDE
+        network.tones = grain(mask.shape, 15, rng)
+        return network
 
     @property
     def mask(self) -> np.ndarray:

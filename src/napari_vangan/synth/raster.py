@@ -27,7 +27,7 @@ def draw(depth: np.ndarray, tones: np.ndarray, path: np.ndarray, radii: np.ndarr
                     away = np.sqrt((z - az - t * dz) ** 2 + (y - ay - t * dy) ** 2 + (x - ax - t * dx) ** 2)
                     inside = np.float32(radii[i] + t * (radii[i + 1] - radii[i]) - away)
                     if inside > depth[z, y, x]:
-                        gained += depth[z, y, x] <= 0 < inside
+                        gained += 1 if depth[z, y, x] <= 0 < inside else 0
                         depth[z, y, x] = inside
                         tones[z, y, x] = tone
     return gained

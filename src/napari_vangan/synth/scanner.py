@@ -195,7 +195,7 @@ def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = Fals
             wraps=acoustic.wraps,
             output="envelope" if envelope else str(rng.choice(["clipped", "signed"], p=[0.85, 0.15])),
             noise=spread(0.006, 0.09),
-            noise_grain=(common.noise_grain[0], *[sometimes(0.4, fine)] * 2),
+            noise_grain=(common.noise_grain[0], (lateral := sometimes(0.4, fine)), lateral),
             levels=common.levels,
             breathing=sometimes(0.2, between(0.3, 2)),
             skin=skin,

@@ -1,40 +1,47 @@
 """Adapting a trained VAN-GAN to scans that have no labels."""
 
 import copy
+import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from napari_vangan.errors import InputError
 from napari_vangan.models import catalog
+from napari_vangan.models.fast import FastUNet
 from napari_vangan.progress import Progress, Work, share
 from napari_vangan.training import folders, judging, loop, outcome, unpaired
+from napari_vangan.training.breeding import Genes
+from napari_vangan.training.lookalikes import Lookalikes
 from napari_vangan.training.objective import Objective
-from napari_vangan.training.pairs import SimulatedPairs
 from napari_vangan.training.reports import Comparison
 from napari_vangan.training.vangan import Schedule, VanGan
 
-SURE, LOST = 0.04, 0.15  # the doubt on a scanner that the model knows, and on one that it does not
-NOTES = {
-    1.0: "The fine-tuned model was the steadiest on your scans, and was kept.",
-    0.5: "Halfway between the starting and fine-tuned models was the steadiest on your scans, and was kept.",
-    0.0: "Fine-tuning did not make the masks steadier, so the starting model was kept.",
+SCHEDULE = Schedule((0.001, 0.002, 4e-4), renderer_first=0.3, unpaired=0.02, realism=3, pairs_between=9)
+MATCHING_SHARE = 0.18  # of the time
+MAX_TRIES = 3000  # of simulator settings
+NOTES = {  # by how far the weights go from the starting model to the trained one
+    0.8: "The fine-tuned model was kept. Compare its masks with the starting model's before you use it.",
+    0.4: "The fine-tuned model's masks were unsteady, so a model halfway to it was kept.",
+    0.0: "Fine-tuning made the masks unsteady, so the starting model was kept.",
 }
+UNTRAINED = "There was no time to train, so the starting model was kept."
 
 
-def schedule_for(doubt: float) -> Schedule:
-    """The less sure the model is of the scans, the more it learns from them."""
-    strange = float(np.clip((doubt - SURE) / (LOST - SURE), 0, 1))
-    return Schedule(
-        (1e-4 + 5e-4 * strange, 0.002, 4e-4),
-        renderer_first=0.3,
-        unpaired=0.005 + 0.2 * strange,
-        paired=1,
-        realism=3,
-    )
+def _matching(
+    tries: Iterator[list[Genes]], budget: loop.Budget, stop: threading.Event | None
+) -> Work[list[Genes]]:
+    began = time.monotonic()
+    for count, settings in enumerate(tries, 1):  # noqa: B007
+        done = budget.used(count, time.monotonic() - began)
+        if done >= 1 or (stop and stop.is_set()):
+            break
+        yield Progress("Matching the simulator to the scans", done)
+    return settings
 
 
 def adapting(
@@ -70,37 +77,41 @@ def adapting(
     with loop.joined(device) as place:
         yield Progress("Looking at the scans", 0.03)
         draw = unpaired.Unpaired(training, masks, diameters, modality, "fast", seed, place)
-        pairs = SimulatedPairs(seed, {modality: 1}, size=40)
+        pairs = Lookalikes(training, masks, diameters if diameters_um else None, modality, seed)
         recipe = VanGan(
-            "fast", draw, Objective(), schedule_for(0), place, seed, start=start, pairs=pairs, sources=sources
+            "fast", draw, Objective(), SCHEDULE, place, seed, start=start, pairs=pairs, sources=sources
         )
-        generator = recipe.networks["G"]
+        generator = cast(FastUNet, recipe.networks["G"])
         first, rng = copy.deepcopy(generator), np.random.default_rng(seed)
+        yield Progress("Looking at the scans", 0.035)
         blocks, shown = judging.views(validation or training, 3, rng), (test or training)[0]
         view = judging.views([shown], 1, rng)[0]
         began = time.monotonic()
-        doubts = {0.0: judging.doubt(first, blocks, modality, place)}
-        closing = 4 * (time.monotonic() - began) + 1  # judging two more models, and saving
-        recipe.schedule = schedule_for(doubts[0.0])
-        budget = loop.Budget.of(steps, max(deadline - closing - time.monotonic(), 0) / 60)
-        yield from share(outcome.running(recipe, checkpoint, budget, seed, stop), 0.04, 0.97)
+        tolerated = 1.25 * judging.doubt(first, blocks, modality, place) + 0.01
+        deadline -= 3 * (time.monotonic() - began) + 1  # for judging, and saving
 
-    def blend(part: float) -> None:
+        settings = catalog.read_config(checkpoint).get("simulator") if checkpoint.exists() else None
+        if settings is None:
+            tries = min(MAX_TRIES, math.inf if steps is None else steps)
+            budget = loop.Budget(tries, MATCHING_SHARE * (deadline - time.monotonic()))
+            settings = yield from share(_matching(pairs.matching(first, place), budget, stop), 0.04, 0.2)
+        recipe.config["simulator"] = pairs.settings = settings
+        budget = loop.Budget.of(steps, max(deadline - time.monotonic(), 0) / 60)
+        taken = yield from share(outcome.running(recipe, checkpoint, budget, seed, stop), 0.2, 0.97)
+
+    last = copy.deepcopy(generator.state_dict())
+    for part in NOTES:
+        yield Progress("Choosing the model", 0.98)
         generator.load_state_dict(
             {name: old.lerp(last[name], part) for name, old in first.state_dict().items()}
         )
-
-    last = copy.deepcopy(generator.state_dict())
-    for part in (0.5, 1.0):
-        yield Progress("Choosing the model", 0.98)
-        blend(part)
-        doubts[part] = judging.doubt(generator, blocks, modality, place)
-    kept = min(doubts, key=lambda part: doubts[part])
-    blend(kept)
+        if not (taken and part) or judging.doubt(generator, blocks, modality, place) <= tolerated:
+            break
     path = outcome.save_model(recipe, out)
     if loop.rank() == 0:
         catalog.remember(path)
     before, after = (judging.predict(network, view, modality, place) for network in (first, generator))
-    note = NOTES[kept] + ("" if test else " With under three scans, none could be held out of training.")
+    note = NOTES[part] if taken else UNTRAINED
+    note += "" if test else " With under three scans, none could be held out of training."
     yield Progress("Done", 1, Comparison(shown.path.name, view, before, after, note))
     return path

@@ -41,6 +41,6 @@ def doubt(generator: nn.Module, blocks: Sequence[np.ndarray], modality: str, dev
     for block in blocks:
         first = predict(generator, block, modality, device) > 0.5
         second = predict(generator, block[:, ::-1, ::-1], modality, device)[:, ::-1, ::-1] > 0.5
-        shared += 2 * np.count_nonzero(first & second)
-        total += np.count_nonzero(first) + np.count_nonzero(second)
+        shared += 2 * int(np.count_nonzero(first & second))
+        total += int(np.count_nonzero(first) + np.count_nonzero(second))
     return 1 - shared / max(total, 1)

@@ -23,7 +23,7 @@ def checkpoint_in(out: Path, name: str = CHECKPOINT) -> Path:
 def save_model(recipe: loop.Recipe, out: Path, dtype: torch.dtype = torch.float32) -> Path:
     """The networks alone, without the names of the user's files, so that the model can be shared."""
     if loop.rank() == 0:
-        config = {key: value for key, value in recipe.config.items() if key != "sources"}
+        config = {key: value for key, value in recipe.config.items() if key not in ("sources", "simulator")}
         tensors = {name: tensor.to(dtype) for name, tensor in recipe.networks.state_dict().items()}
         storage.save(out / catalog.FILE_NAME, config, tensors)
     return out / catalog.FILE_NAME

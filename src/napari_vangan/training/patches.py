@@ -49,13 +49,14 @@ def cut(
         if vessels is None or vessels[box].any() or rng.random() > VESSEL_BIAS:
             break
     turns, flip = int(rng.integers(4)), int(rng.choice([1, -1]))
-    patches = []
-    for volume in volumes:
-        patch = np.asarray(volume[box])
-        if patch.shape != tuple(shape):
-            patch = np.pad(patch, [(0, n - m) for n, m in zip(shape, patch.shape, strict=True)], "symmetric")
-        patches.append(np.rot90(patch[..., ::flip], turns, (-2, -1)))
-    return patches
+    return [np.rot90(filled(volume[box], shape)[..., ::flip], turns, (-2, -1)) for volume in volumes]
+
+
+def filled(patch: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Mirrored out to `shape`."""
+    if patch.shape == tuple(shape):
+        return patch
+    return np.pad(patch, [(0, n - m) for n, m in zip(shape, patch.shape, strict=True)], "symmetric")
 
 
 def batch(patches: Sequence[np.ndarray], device: torch.device) -> torch.Tensor:

@@ -22,7 +22,7 @@ PAPER_EPOCHS = 200
 FAST_STEPS = 5000
 BUNDLED_STEPS = 20_000
 JOINT_SHARE = 0.04  # steps of the bundled model's second stage, per step of its first
-JOINT = Schedule((5e-5, 0.003, 4e-4), renderer_first=0.8, unpaired=0.002, paired=1, realism=3)
+JOINT = Schedule((5e-5, 0.003, 4e-4), renderer_first=0.8, unpaired=0.002, realism=3)
 
 
 def training_unpaired(

@@ -1,6 +1,6 @@
 """Pairs of simulated scans and true masks, from vessels and scanners drawn at random."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,12 @@ from napari_vangan.synth.fields import grain, log_uniform
 
 SHAPE = (96, 120, 120)
 MODALITY_SHARES = {"rsom": 0.66, "pact": 0.22, "microscopy": 0.12}
+
+
+@dataclass(frozen=True)
+class Scene:
+    scanner: synth.Scanner
+    vessels: synth.Vessels
 
 
 def random_vessels(
@@ -36,10 +42,7 @@ def random_vessels(
     )
 
 
-def random_pair(
-    modality: str, rng: np.random.Generator, ringing: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """A normalised scan and its mask."""
+def random_scene(modality: str, rng: np.random.Generator, ringing: bool = False) -> Scene:
     shape = SHAPE
     scanner, vessels = synth.random_scanner(modality, rng, ringing), random_vessels(modality, shape[0], rng)
     if scanner.skin:
@@ -57,29 +60,49 @@ def random_pair(
         vessels = replace(
             vessels, kind="tree", diameter=diameter, fraction=fraction, flatness=flatness, top=0
         )
-    chance = rng.random()
-    if chance < (0.04 if modality == "rsom" else 0.1):
-        return normalised(vessel_free(shape, rng)), np.zeros(shape, bool)
+    return Scene(scanner, vessels)
+
+
+def random_pair(
+    modality: str, rng: np.random.Generator, ringing: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """A normalised scan and its mask."""
+    scene = random_scene(modality, rng, ringing)
+    vessels = scene.vessels
+    if rng.random() < (0.04 if modality == "rsom" else 0.1):
+        return normalised(vessel_free(SHAPE, rng)), np.zeros(SHAPE, bool)
     chance = rng.random()
     if chance < 0.025:
         vessels = replace(vessels, fraction=0)
     elif chance < 0.07:
         vessels = replace(vessels, fraction=1e-4)  # a single vessel
-    cut = vessels.top > 0 and rng.random() < 0.25
-    network = synth.grow(shape, replace(vessels, top=0) if cut else vessels, rng)
-    if cut:  # vessels pressed flat against the surface
-        network.top = vessels.top
-        network.depth[: int(vessels.top)] = -1
-    scan, mask = synth.simulate(network, scanner, rng), network.mask
-    if modality == "microscopy":
-        mask = with_axial_blur(mask, round(0.9 * scanner.axial_blur + 0.2 * (scanner.slice_step - 1)))
-    if scanner.margin:
-        mask &= ~outside_view(scan)
+    scan, mask = imaged(grown(vessels, SHAPE, rng), scene.scanner, modality, rng)
     if modality == "pact" and rng.random() < (0.15 if ringing else 0.35):  # z need not be depth
         order = rng.permutation(3)
         flip = int(rng.choice([1, -1]))
         scan, mask = scan[::flip].transpose(order), mask[::flip].transpose(order)
     return normalised(scan), np.ascontiguousarray(mask)
+
+
+def grown(vessels: synth.Vessels, shape: tuple[int, int, int], rng: np.random.Generator) -> synth.Network:
+    cut = vessels.top > 0 and rng.random() < 0.25
+    network = synth.grow(shape, replace(vessels, top=0) if cut else vessels, rng)
+    if cut:  # vessels pressed flat against the surface
+        network.top = vessels.top
+        network.depth[: int(vessels.top)] = -1
+    return network
+
+
+def imaged(
+    network: synth.Network, scanner: synth.Scanner, modality: str, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A scan, and the mask that is to be found in it."""
+    scan, mask = synth.simulate(network, scanner, rng), network.mask
+    if modality == "microscopy":
+        mask = with_axial_blur(mask, round(0.9 * scanner.axial_blur + 0.2 * (scanner.slice_step - 1)))
+    if scanner.margin:
+        mask &= ~outside_view(scan)
+    return scan, mask
 
 
 def vessel_free(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:

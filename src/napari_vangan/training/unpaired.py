@@ -51,21 +51,23 @@ class Unpaired:
         self.modalities = torch.full((BATCH,), MODALITIES.index(modality), device=device)
 
         def scan_block(rng: np.random.Generator) -> np.ndarray:
-            stack = scans[rng.integers(len(scans))]
+            stack = scans[int(rng.integers(len(scans)))]
             if preset == "paper":
                 return folders.random_block(paper.preprocess(io.read(stack.path).image()), rng).copy()
             return folders.random_block(stack.cubes(), rng)
 
         def mask_block(rng: np.random.Generator) -> np.ndarray:
             if masks:
-                return folders.mask_block(masks[rng.integers(len(masks))], rng)
+                return folders.mask_block(masks[int(rng.integers(len(masks)))], rng)
             shape = np.maximum(simulated.SHAPE, self.side).tolist()
             widest = diameters[1] * max(diameters[0] / diameters[1], rng.uniform(0.5, 1))
             vessels = simulated.random_vessels(modality, shape[0], rng, (diameters[0], widest))
             mask = synth.grow(
                 shape, replace(vessels, kind="tumour" if rng.random() < 0.2 else "tree"), rng
             ).mask
-            return simulated.with_axial_blur(mask, rng.integers(1, 6)) if modality == "microscopy" else mask
+            return (
+                simulated.with_axial_blur(mask, int(rng.integers(1, 6))) if modality == "microscopy" else mask
+            )
 
         self.scans = patches.Pool(scan_block, (seed, loop.rank(), 2), size=16, steps_each=6)
         self.masks = patches.Pool(mask_block, (seed, loop.rank(), 3), size=32, steps_each=3)

@@ -16,6 +16,7 @@ from napari_vangan.inference.normalise import LIMIT
 from napari_vangan.models import storage
 from napari_vangan.models.presets import NETWORKS
 from napari_vangan.training import loop, losses
+from napari_vangan.training.lookalikes import Lookalikes
 from napari_vangan.training.objective import Objective
 from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.pairs import SimulatedPairs, paired_loss
@@ -30,10 +31,10 @@ class Schedule:
     """How one kind of run uses the objective."""
 
     rates: tuple[float, float, float]  # of G, F and the discriminators
-    renderer_first: float = 0  # the share of the run in which G rests while F and the discriminators learn
-    unpaired: float = 1  # the weight of G's unpaired terms
-    paired: float = 0  # and of simulated pairs
+    renderer_first: float = 0  # the share of the run before G learns from F and Dy
+    unpaired: float = 1  # the weight of G's unpaired terms, where simulated pairs have 1
     realism: float = 1  # the weight of F's adversarial term
+    pairs_between: int = 0  # steps on simulated pairs alone, after each unpaired one
 
 
 PAPER = Schedule((2e-4, 2e-4, 2e-4))
@@ -52,7 +53,7 @@ class VanGan(loop.Recipe):
         seed: int,
         *,
         start: Path | None = None,
-        pairs: SimulatedPairs | None = None,
+        pairs: Lookalikes | SimulatedPairs | None = None,
         sources: Any = None,
     ) -> None:
         """`start` is a model to begin from. `sources` names the data, so that no other run resumes it."""
@@ -104,9 +105,20 @@ class VanGan(loop.Recipe):
             centre = losses.soft_cldice(found, masks)
         return (1 - alpha) * (1 - dice) + alpha * (1 - centre)
 
+    def paired(self, index: int, rng: np.random.Generator) -> Tensor:
+        assert self.pairs is not None
+        scans, masks, modalities = self.pairs.draw(index, (2, 64, 64), rng, self.device)
+        return paired_loss(self.call("G", scans, modalities), masks)
+
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
         objective, schedule = self.objective, self.schedule
-        scans, modalities, masks = self.draw(index, rng)
+        pace = loop.pace(done, index, warm_up=10 * self.fast)
+        turn, between = divmod(index, schedule.pairs_between + 1)
+        if between:
+            loss = self.paired(index, rng)
+            self.optimisers["G"].step(loss, pace * schedule.rates[0])
+            return Step(index, {"G": loss.item()})
+        scans, modalities, masks = self.draw(turn, rng)
         real = self.squash(scans)
         noise = objective.noise_level(done)
         segmenting = done >= schedule.renderer_first
@@ -129,15 +141,11 @@ class VanGan(loop.Recipe):
                 cycle + losses.least_squares(self.call("Dy", 2 * found - 1, noise), 1)
             )
             if self.pairs is not None:
-                inputs, truth, kinds = self.pairs.draw(index, (2, 64, 64), rng, self.device)
-                totals["G"] = totals["G"] + schedule.paired * paired_loss(
-                    self.call("G", inputs, kinds), truth
-                )
+                totals["G"] = totals["G"] + self.paired(index, rng)
         for name, true, made in (("Dx", real, rendered), ("Dy", 2 * masks - 1, 2 * found - 1)):
             on_true, on_made = self.call(name, torch.cat([true, made.detach()]), noise).chunk(2)
             totals[name] = (losses.least_squares(on_true, 1) + losses.least_squares(on_made, 0)) / 2
 
-        pace = loop.pace(done, index, warm_up=10 * self.fast)
         rates = dict(zip(self.networks, (*schedule.rates, schedule.rates[-1]), strict=True))
         for name, total in totals.items():  # generators first, while their discriminators are unchanged
             self.optimisers[name].step(total, pace * rates[name])

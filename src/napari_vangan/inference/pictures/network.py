@@ -21,7 +21,7 @@ class Network:
         _, tensors = storage.load(path)
         for name, network in self.model.items():
             storage.fill(network, name, tensors, path)
-        self.model.to(self.device, memory_format=torch.channels_last)
+        self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def logits(self, picture: Tensor, field: Tensor) -> Tensor:
         return self.model(picture, field)

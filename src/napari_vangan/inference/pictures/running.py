@@ -55,7 +55,7 @@ def latents(
 
     def predict(tile: np.ndarray) -> np.ndarray:
         intensity, structure, y, x, _, _ = network.insides(tile)
-        hues = np.cos(2 * np.arctan2(y, x) - np.float32([0, 2, 4])[:, None, None] * np.pi / 3)
+        hues = np.cos(2 * np.arctan2(y, x) - np.array([0, 2, 4], np.float32)[:, None, None] * np.pi / 3)
         return np.stack([intensity, structure, *(np.hypot(y, x) ** 2 * (1 + hues) / 2)])
 
     layers = np.zeros((5, *picture.grey.shape), np.float32)

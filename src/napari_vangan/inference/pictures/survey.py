@@ -25,7 +25,8 @@ class Ridges:
 
 
 def ridges(grey: np.ndarray, inside: np.ndarray) -> Ridges:
-    rows, level = [], grey
+    rows: list[list[float]] = []
+    level = grey
     while not rows or min(level.shape) >= 20:
         step = math.ceil(math.sqrt(level.size / POINTS))
         blurred = np.pad(ndimage.gaussian_filter(level, SIGMA, truncate=3), 1, "edge")

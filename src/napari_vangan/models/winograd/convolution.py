@@ -81,7 +81,8 @@ def _outputs(x: Tensor, weight: Tensor, bias: Tensor | None, floor: float) -> Te
     kernel = _transform(x.ndim - 2) @ weight.flatten(2).permute(2, 1, 0).flatten(1)
     offsets = x.new_zeros(channels) if bias is None else bias.contiguous()
     y = torch.empty((len(x), channels, *x.shape[2:]), dtype=x.dtype, memory_format=_layout(x))
-    _in_threads(x, y, lambda *common: outputs(*common, _address(kernel), _address(offsets), float(floor)))
+    more: list[Any] = [_address(kernel), _address(offsets), float(floor)]
+    _in_threads(x, y, lambda *common: outputs(*common, *more))
     return y
 
 
@@ -92,7 +93,8 @@ def _weight_gradient(x: Tensor, gradient: Tensor) -> Tensor:
 
     def part(*common: Any) -> Tensor:
         kernel = x.new_empty(len(transform), inputs * channels)
-        kernel_gradient(*common, _address(kernel))
+        arguments: list[Any] = [*common, _address(kernel)]
+        kernel_gradient(*arguments)
         return kernel
 
     taps = transform.T @ reduce(Tensor.add_, _in_threads(x, gradient, part))

@@ -22,10 +22,10 @@ def _finished(grey: np.ndarray, label: np.ndarray, inside: np.ndarray) -> list[n
 class Batches:
     def __init__(self, sources: Sequence[photographs.Labelled], synthetic: bool, seed: int) -> None:
         def photograph(rng: np.random.Generator) -> list[np.ndarray]:
-            return _finished(*photographs.variation(sources[rng.integers(len(sources))], rng))
+            return _finished(*photographs.variation(sources[int(rng.integers(len(sources)))], rng))
 
         def drawn(rng: np.random.Generator) -> list[np.ndarray]:
-            return _finished(*simulated.drawn(sources[rng.integers(len(sources))], rng))
+            return _finished(*simulated.drawn(sources[int(rng.integers(len(sources)))], rng))
 
         self.counts = COUNTS if synthetic else {"photographs": 6}
         self.pools: dict[str, patches.Pool] = {

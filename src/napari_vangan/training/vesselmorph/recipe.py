@@ -53,7 +53,7 @@ class Stages(loop.Recipe):
         torch.manual_seed(seed)
         self.batches, self.config, self.device = batches, config, device
         self.model = VesselMorph()
-        self.networks = self.model.to(device, memory_format=torch.channels_last)
+        self.networks = self.model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = {
             "intensity": optimiser(self.model["intensity"], self.model["decoder"]),
             "structure": optimiser(self.model["structure"]),
@@ -66,7 +66,8 @@ class Stages(loop.Recipe):
         if name == "structure" and not self.optimisers[name].tensors():
             self._start_from_teacher()
         pictures, ranks, labels = self.batches.draw(index, rng, self.device)
-        field = None if name == "intensity" else tensor_field(pictures, ranks)
+        if name != "intensity":
+            field = tensor_field(pictures, ranks)
         with mixed_precision(self.device):
             if name == "intensity":
                 logits = self.model["decoder"](self.model["intensity"](pictures))

@@ -70,7 +70,8 @@ def training(
 
 def labelled_files(folders: Folder | Sequence[Folder]) -> tuple[dict[Path, Path], dict[Path, str]]:
     """Each picture's label, and why each other file is passed over."""
-    pairs, skipped = {}, {}
+    pairs: dict[Path, Path] = {}
+    skipped: dict[Path, str] = {}
     for folder in map(Path, [folders] if isinstance(folders, str | os.PathLike) else folders):
         scans, others = io.find_scans(folder)
         labels = Companions(set(listing(folder)) - set(scans), ["truth", "label", "labels"])

@@ -20,7 +20,7 @@ from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
 from napari_vangan.training.scratch import training_unpaired
 
-CASES = ("interference", "grating_lobes", "lit_from_below", "planar", "two_photon", "nothing")
+CASES = ("interference", "grating_lobes", "lit_from_below", "wide_focus", "planar", "two_photon", "nothing")
 
 
 def prepared(case, folder):

@@ -1,5 +1,6 @@
 import shutil
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.models import catalog, storage
 from napari_vangan.progress import finish
-from napari_vangan.training import finetuning, loop, losses
+from napari_vangan.training import adapting, finetuning, loop, losses
 from napari_vangan.training.reports import Comparison, FolderCheck, Step
 
 
@@ -21,7 +22,8 @@ def details(work, kind):
 
 def test_zero_steps_give_the_starting_models_result(scans, tmp_path):
     scan = vg.read(scans / "mouse 0.tif")
-    model = vg.finetune(scans, tmp_path / "out", minutes=0)
+    model, (comparison,) = details(finetuning(scans, tmp_path / "out", minutes=0), Comparison)
+    assert "no time" in comparison.note
     assert np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
     assert str(model.resolve()) in catalog.known_models(3).values()
 
@@ -30,6 +32,7 @@ def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatc
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     bundled = catalog.resolve("vangan", 3)
     before = catalog.model_hash(bundled)
+    monkeypatch.setattr(adapting, "SCHEDULE", replace(adapting.SCHEDULE, pairs_between=1))
     _, reports = details(finetuning(scans, tmp_path / "whole", steps=3, device="cpu"), Step | Comparison)
     assert set(reports[0].pictures) == {"scan", "mask", "re-rendered"}
     assert set(reports[2].losses) == {"G", "F", "Dx", "Dy"}
@@ -48,11 +51,13 @@ def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatc
 
 def test_stop_keeps_what_was_learned(scans, tmp_path):
     stop = threading.Event()
-    work = finetuning(scans, tmp_path / "out", minutes=60, stop=stop)
-    model = finish(work, lambda step: isinstance(step.detail, Step) and stop.set())
+    work = finetuning(scans, tmp_path / "out", minutes=60, steps=9, stop=stop)
+    model = finish(work, lambda step: isinstance(step.detail, Step) and step.detail.index and stop.set())
     config, tensors = storage.load(tmp_path / "out" / "checkpoint.safetensors")
-    assert config["run"]["steps"] == 1
+    assert config["run"]["steps"] == 2
     assert torch.equal(storage.load(model)[1]["F.stem.weight"], tensors["F.stem.weight"])
+    scan = vg.read(scans / "mouse 0.tif")
+    assert not np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
 
 
 def test_a_diverged_run_says_so_and_keeps_a_good_model(scans, tmp_path, monkeypatch):

@@ -9,6 +9,8 @@ from napari_vangan.models.fast import fold
 from napari_vangan.models.paper import instance_norm
 from napari_vangan.models.winograd import convolve
 
+GAIN = 4  # of the fast critics' input, whose faint grain the noise would otherwise hide
+
 
 class _Conv(nn.Conv3d):
     def forward(self, x: Tensor) -> Tensor:
@@ -52,6 +54,9 @@ class FastCritic(PatchGAN):
     def __init__(self) -> None:
         steps = zip(pairwise((8, 32, 64, 64)), (2, 2, 1), strict=True)
         super().__init__([_Conv(a, b, 3, stride, padding=1) for (a, b), stride in steps], normalised=False)
+        last = self.layers[-1].state_dict()
+        last["weight"].zero_()
+        last["bias"].fill_(0.5)
 
     def forward(self, x: Tensor, noise: float) -> Tensor:
-        return super().forward(fold(x), noise)
+        return super().forward(fold(x) * GAIN, noise)

@@ -122,6 +122,7 @@ class FastUNet(nn.Module):
             Up(b, a, Residual(a) if level else Conv(a, a)) for level, (a, b) in enumerate(pairwise(widths))
         )
         self.head = Pointwise(widths[0], 8)
+        nn.init.constant_(self.head.bias, -3)  # vessels are rare
 
     def encode(self, volume: Tensor, modality: Tensor) -> list[Tensor]:
         """The features at each level, from the finest down."""

@@ -21,7 +21,7 @@ from napari_vangan.training.objective import Objective
 from napari_vangan.training.reports import Comparison
 from napari_vangan.training.vangan import Schedule, VanGan
 
-SCHEDULE = Schedule((0.001, 0.002, 4e-4), renderer_first=0.3, unpaired=0.02, realism=3, pairs_between=9)
+SCHEDULE = Schedule((0.001, 0.001, 0.001), renderer_first=0.3, unpaired=0.02, realism=3, pairs_between=9)
 MATCHING_SHARE = 0.18  # of the time
 MAX_TRIES = 3000  # of simulator settings
 NOTES = {  # by how far the weights go from the starting model to the trained one

@@ -84,7 +84,6 @@ class Pairs(loop.Recipe):
         self.device = device
         self.config = {"method": "vangan", "preset": "fast"}
         generator = FastUNet()
-        nn.init.constant_(generator.head.bias, -3)
         self.networks = nn.ModuleDict({"G": generator})
         place(self.networks, device)
         self.optimisers = {"G": Optimiser(generator, 0.005, clip=0.5, muon=True)}

@@ -23,6 +23,7 @@ from napari_vangan.training.pairs import SimulatedPairs, paired_loss
 from napari_vangan.training.reports import Step
 
 PICTURE_STEPS = 10
+GRAIN = 0.3  # of the fast renderer's noise
 Draw = Callable[[int, np.random.Generator], tuple[Tensor, Tensor, Tensor]]  # scans, their modalities, masks
 
 
@@ -34,6 +35,7 @@ class Schedule:
     renderer_first: float = 0  # the share of the run before G learns from F and Dy
     unpaired: float = 1  # the weight of G's unpaired terms, where simulated pairs have 1
     realism: float = 1  # the weight of F's adversarial term
+    critic_steps: int = 1  # of Dx, for each of F's
     pairs_between: int = 0  # steps on simulated pairs alone, after each unpaired one
 
 
@@ -74,7 +76,7 @@ class VanGan(loop.Recipe):
                     storage.fill(network, name, tensors, start)
         devices.place(self.networks, device)
         self.optimisers = {
-            name: Optimiser(network, 1, betas=(0.5, 0.9), muon=self.fast and name in "GF")
+            name: Optimiser(network, 1, betas=(0.5, 0.9), muon=self.fast and name == "G")
             for name, network in self.networks.items()
         }
 
@@ -88,13 +90,17 @@ class VanGan(loop.Recipe):
             return picture
         return (picture.sign() * (picture.abs() * math.log(11)).expm1() / 10).clamp(-LIMIT, LIMIT)
 
+    def shown(self, masks: Tensor) -> Tensor:
+        """Masks as Dy sees them."""
+        return masks / 2 if self.fast else 2 * masks - 1
+
     def call(self, name: str, inputs: Tensor, setting: Tensor | float) -> Tensor:
         with devices.mixed_precision(self.device):
             return self.networks[name](inputs.to(devices.fast_type(self.device)), setting).float()
 
-    def render(self, masks: Tensor, modalities: Tensor) -> Tensor:
+    def render(self, masks: Tensor, modalities: Tensor, grain: float) -> Tensor:
         if self.fast:
-            return self.call("F", masks, modalities)
+            return self.call("F", torch.cat([masks, grain * torch.randn_like(masks)], 1), modalities)
         return torch.tanh(self.call("F", 2 * masks - 1, modalities) / 2)
 
     def topology(self, found: Tensor, masks: Tensor) -> Tensor:
@@ -124,10 +130,10 @@ class VanGan(loop.Recipe):
         segmenting = done >= schedule.renderer_first
         with torch.set_grad_enabled(segmenting):
             found = self.call("G", scans, modalities).sigmoid()
-        rendered = self.render(masks, modalities)
+        rendered = self.render(masks, modalities, GRAIN)
 
         # Each generator learns from the cycle that it ends: x → G → F for F, and y → F → G for G.
-        again = self.render(found.detach(), modalities)
+        again = self.render(found.detach(), modalities, 0)  # no noise could match the scan's own
         cycle = objective.cycle * functional.l1_loss(again, real)
         if objective.reconstruction:
             cycle = cycle + objective.structure * (1 - losses.ssim(again, real, 0.02**2, 0.06**2))
@@ -138,17 +144,20 @@ class VanGan(loop.Recipe):
             if objective.topology:
                 cycle = cycle + objective.structure * self.topology(logits.sigmoid(), masks)
             totals["G"] = schedule.unpaired * (
-                cycle + losses.least_squares(self.call("Dy", 2 * found - 1, noise), 1)
+                cycle + losses.least_squares(self.call("Dy", self.shown(found), noise), 1)
             )
             if self.pairs is not None:
                 totals["G"] = totals["G"] + self.paired(index, rng)
-        for name, true, made in (("Dx", real, rendered), ("Dy", 2 * masks - 1, 2 * found - 1)):
-            on_true, on_made = self.call(name, torch.cat([true, made.detach()]), noise).chunk(2)
-            totals[name] = (losses.least_squares(on_true, 1) + losses.least_squares(on_made, 0)) / 2
 
         rates = dict(zip(self.networks, (*schedule.rates, schedule.rates[-1]), strict=True))
         for name, total in totals.items():  # generators first, while their discriminators are unchanged
             self.optimisers[name].step(total, pace * rates[name])
+        for name, true, made in (("Dx", real, rendered), ("Dy", self.shown(masks), self.shown(found))):
+            both = torch.cat([true, made.detach()])
+            for turns in range(schedule.critic_steps if name == "Dx" else 1):
+                on_true, on_made = self.call(name, both.rot90(turns, (3, 4)), noise).chunk(2)
+                totals[name] = (losses.least_squares(on_true, 1) + losses.least_squares(on_made, 0)) / 2
+                self.optimisers[name].step(totals[name], pace * rates[name])
         pictures = {"scan": real, "mask": found, "re-rendered": again} if index % PICTURE_STEPS == 0 else {}
         return Step(
             index,

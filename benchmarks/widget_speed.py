@@ -76,12 +76,15 @@ def main():
     if memory:
         print(f"Memory after each of {options.runs} runs (MB):", *(f"{each:.0f}" for each in memory))
 
-    viewer.layers.clear()
-    viewer.add_image(scan, name="scan", scale=(20, 20, 20), units="um")
-    wait(lambda: True)
-    python, whole = timed(vg.segment, scan, 20), timed(press, widget.segment.run)
+    rounds = []
+    for _ in range(3):
+        viewer.layers.clear()
+        viewer.add_image(scan, name="scan", scale=(20, 20, 20), units="um")
+        wait(lambda: True)
+        rounds.append((timed(vg.segment, scan, 20), timed(press, widget.segment.run), timed(settle)))
+    python, whole, later = np.median(rounds, axis=0)
     print(f"Segment {scan.shape}: Python {python:.2f} s, widget {whole:.2f} s ({whole / python - 1:+.0%})")
-    print(f"Skeleton and table on screen: {timed(settle):.2f} s later")
+    print(f"Skeleton and table on screen: {later:.2f} s later")
 
     mask = viewer.layers["scan mask"]
     step = statistics.median(timed(widget.threshold.slider.setValue, value) for value in range(30, 70, 2))

@@ -15,6 +15,10 @@ def test_another_simulators_phantoms(data, name, least):
 
 
 def test_a_real_pact_slab_gives_one_tree(data):
+    """A second, fainter vessel lies at the lower left. The right of the slab holds only skin and specks."""
     mask = vg.segment(vg.read(data / "pact" / "human_vessel.tif"), modality="pact") > 0.5
-    sizes = np.bincount(measure.label(mask).ravel())[1:]
-    assert sizes.max() > 0.9 * sizes.sum()
+    pieces = measure.label(mask)
+    tree = (pieces == np.bincount(pieces[mask]).argmax()).any(axis=0)
+    for y, x in ((55, 28), (180, 115), (215, 63)):  # the trunk and both branches
+        assert tree[y - 5 : y + 5, x - 5 : x + 5].any()
+    assert mask[..., 135:].sum() < 0.03 * mask.sum()

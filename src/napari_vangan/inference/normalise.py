@@ -60,9 +60,8 @@ def estimate_levels(rows: np.ndarray) -> Levels:
 
 def cool(block: np.ndarray) -> np.ndarray:
     """In place, level lone voxels that are far beyond all their neighbours, and clip the rest."""
-    if max(block.max(), -block.min()) <= HOT:
-        return block
-    suspects = np.unravel_index(np.flatnonzero(np.abs(block) > HOT), block.shape)
+    beyond = [np.flatnonzero(np.abs(plane) > HOT) + index * plane.size for index, plane in enumerate(block)]
+    suspects = np.unravel_index(np.concatenate(beyond), block.shape)
     around = []
     for axis, size in enumerate(block.shape):
         for step in (-1, 1):

@@ -55,17 +55,25 @@ class Resampler:
 
     def __call__(self, block: np.ndarray, held: Box, wanted: Box) -> np.ndarray:
         """The target voxels `wanted`, from a `block` that is the source voxels `held`."""
-        for axis, (n, m, have, want) in enumerate(zip(self.source, self.target, held, wanted, strict=True)):
+        axes = list(zip(self.source, self.target, held, wanted, strict=True))
+        block = block[
+            tuple(
+                slice(want.start - have.start, want.stop - have.start) if n == m else slice(None)
+                for n, m, have, want in axes
+            )
+        ]
+        for axis, (n, m, have, want) in enumerate(axes):
             if n == m:
-                block = block[
-                    (slice(None),) * axis + (slice(want.start - have.start, want.stop - have.start),)
-                ]
                 continue
+            from scipy.sparse import csr_array
+
             centres = (np.arange(want.start, want.stop)[:, None] + 0.5) * n / m
             reach, starts = max(n / m, 1) / 2, np.arange(have.start, have.stop)
             weights = np.maximum(
                 np.minimum(centres + reach, starts + 1) - np.maximum(centres - reach, starts), 0
             )
             weights /= weights.sum(axis=1, keepdims=True)
-            block = np.moveaxis(np.tensordot(weights.astype(np.float32), block, (1, axis)), 0, axis)
+            lines = np.moveaxis(block, axis, 0)
+            mixed = csr_array(weights.astype(np.float32)) @ lines.reshape(len(lines), -1)
+            block = np.moveaxis(mixed.reshape(-1, *lines.shape[1:]), 0, axis)
         return block

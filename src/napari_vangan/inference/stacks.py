@@ -25,11 +25,11 @@ def segmenting_stack(
         where = cubes.in_image(part)
         if 0 not in sides(part):
             found = cubes.to_scan(predict(cubes[tile.read]), tile.read, part)
-            out[where] = found if cubes.shape == sides(cubes.box) else np.minimum(found, 1)
+            out[where] = found if cubes.shape == sides(cubes.box) else np.minimum(found, 1, out=found)
         return where
 
-    # Where the scan's own voxels are finer than the cubes, it is they that fill memory.
-    finer = max(np.prod(sides(cubes.box)) / np.prod(cubes.shape) / 2, 1)
+    # Where the scan's own voxels are much finer than the cubes, it is they that fill memory.
+    finer = max(np.prod(sides(cubes.box)) / np.prod(cubes.shape) / 5, 1)
     for where, done in tiled(
         process, cubes.shape, cubes.to_scan.needs(wanted), int(tile_voxels / finer), HALO
     ):

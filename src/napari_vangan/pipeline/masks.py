@@ -30,8 +30,10 @@ def histogram(probabilities: Any) -> np.ndarray:
     """The number of voxels in each of `BINS` equal bins from 0 to 1."""
     counts = np.zeros(BINS, dtype=np.int64)
     for plane in probabilities if probabilities.ndim > 2 else [probabilities]:  # spares a copy of the volume
-        bins = np.nan_to_num(np.asarray(plane, dtype=np.float32) * BINS, copy=False).clip(0, BINS - 1)
-        counts += np.bincount(bins.astype(np.uint8).ravel(), minlength=BINS)
+        values = np.asarray(plane, dtype=np.float32)
+        above = values[values >= 1 / BINS]  # nearly all are in the first bin
+        counts += np.bincount(np.minimum(above * BINS, BINS - 1).astype(np.uint8), minlength=BINS)
+        counts[0] += values.size - above.size
     return counts
 
 

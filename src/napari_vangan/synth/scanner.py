@@ -200,6 +200,21 @@ def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = Fals
             breathing=sometimes(0.2, between(0.3, 2)),
             skin=skin,
         )
+    if rng.random() < 0.25:  # far from the focus, or at a low frequency: blurred, speckled and echoing
+        return replace(
+            acoustic,
+            penetration=spread(1.6, 4),
+            decay=spread(28, 90),
+            aperture=between(25, 60),
+            low_cut=between(0.1, 0.42) ** 2,
+            axial_blur=spread(0.5, 1.8),
+            focus=between(1.8, 3.6),
+            output=str(rng.choice(["clipped", "envelope"], p=[0.35, 0.65])),
+            noise=spread(0.006, 0.06),
+            speckle=sometimes(0.85, spread(0.015, 0.13)),
+            echo=sometimes(0.7, between(0.15, 0.5)),
+            skin=skin / 2,
+        )
     return replace(
         acoustic,
         penetration=sometimes(0.88, spread(1.4, 4.5), spread(5, 40)),

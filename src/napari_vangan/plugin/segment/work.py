@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -60,10 +61,11 @@ def running(source: Source, settings: Settings) -> Work[tuple[np.ndarray, Run]]:
     yield Progress("Loading the model", 0)
     weights = results.model_hash(settings, len(source.shape))
     image = np.asarray(source.image())
-    probabilities = yield from share(predicting(source, image, settings, None), 0, 0.98)
+    with ThreadPoolExecutor(1) as beside:
+        tissue = beside.submit(results.scanned_tissue, image)
+        probabilities = yield from share(predicting(source, image, settings, None), 0, 0.98)
     yield Progress("Making the mask", 0.98)
-    run = Run(source, settings, weights, masks.histogram(probabilities), results.scanned_tissue(image))
-    return probabilities, run
+    return probabilities, Run(source, settings, weights, masks.histogram(probabilities), tissue.result())
 
 
 def looking_inside(source: Source, settings: Settings) -> Work[dict[str, np.ndarray]]:

@@ -25,8 +25,8 @@ SCHEDULE = Schedule((0.001, 0.001, 0.001), renderer_first=0.3, unpaired=0.02, re
 MATCHING_SHARE = 0.18  # of the time
 MAX_TRIES = 3000  # of simulator settings
 NOTES = {  # by how far the weights go from the starting model to the trained one
-    0.8: "The fine-tuned model was kept. Compare its masks with the starting model's before you use it.",
-    0.4: "The fine-tuned model's masks were unsteady, so a model halfway to it was kept.",
+    0.7: "The fine-tuned model was kept. Compare its masks with the starting model's before you use it.",
+    0.35: "The fine-tuned model's masks were unsteady, so a model halfway to it was kept.",
     0.0: "Fine-tuning made the masks unsteady, so the starting model was kept.",
 }
 UNTRAINED = "There was no time to train, so the starting model was kept."

@@ -110,9 +110,8 @@ def compare(segment, baselines, pictures):
             )
             print(f"F1 {name:14} {means}  each {np.round(results, 3)[:, 0]}")
     if pictures:
-        names = list(rows)
-        picture({name: rows[name] for name in names[:-2]}, pictures / "accuracy-simulated.jpg")
-        picture({name: rows[name] for name in names[-2:]}, pictures / "accuracy-real.jpg")
+        picture({name: rows.pop(name) for name in ("hard_planar", "wide_focus")}, pictures / "accuracy.jpg")
+        picture(rows, pictures / "test-data.jpg")  # not ours to publish
 
 
 def vessel_free(segment):

@@ -1,6 +1,6 @@
 """Learning with no labels: fine-tuning on unfamiliar, familiar and real scans, and training from nothing.
 
-    VANGAN_DATA=... python benchmarks/finetuning.py OUT [CASE ...] [--minutes 5] [--seeds 3]
+    VANGAN_DATA=... python benchmarks/finetuning.py OUT [CASE ...] [--minutes 5] [--seeds 0 1 2]
 
 Simulated cases are scored on volumes that training never sees. Labels serve only for scoring.
 The case `nothing` starts from random weights, on the planar scanner, and has 12 times the minutes.
@@ -48,7 +48,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("cases", nargs="*", default=CASES)
     parser.add_argument("--minutes", type=float, default=5)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=(0, 1, 2))
     options = parser.parse_args()
     os.environ["VANGAN_HOME"] = str(options.out)
     for case in options.cases:
@@ -59,7 +59,7 @@ def main():
             print(f"From random weights: F1 {score(model, modality, scored):.3f}", flush=True)
             continue
         before, after = score(None, modality, scored), []
-        for seed in range(options.seeds):
+        for seed in options.seeds:
             model = vg.finetune(
                 scans, scans.with_name(f"seed {seed}"), minutes=options.minutes, modality=modality, seed=seed
             )

@@ -89,6 +89,16 @@ def segment(path, device):
     print(best(lambda: vg.segment(scan, device=device), 2 if path.stem == "scan" else 1))
 
 
+def segment_in_float32(path, _):
+    """The path of processors without bfloat16."""
+    import torch
+
+    from napari_vangan.inference import devices
+
+    devices.fast_type = lambda _: torch.float32
+    segment(path, "cpu")
+
+
 def measure(path, _):
     import napari_vangan as vg
 
@@ -130,6 +140,7 @@ def report(folder, device):
     print(
         f"The paper's protocol: 961 × {window:.2f} s, which is {961 * window / python:.0f} times vg.segment"
     )
+    print(f"vg.segment on the CPU in float32: {job(segment_in_float32, folder / 'scan.tif')[0]:.2f} s")
     print(f"vangan segment: {whole / python:.1f} times vg.segment")
     print(f"Direct convolution would be {work:.0f} GFLOP: {work / python / peak:.0%} of {peak:.0f} GFLOP/s")
     print(f"vangan --help: {process('-m', 'napari_vangan.cli', '--help')[1]:.2f} s", flush=True)

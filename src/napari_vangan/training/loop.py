@@ -98,9 +98,9 @@ def run(
     """
     steps, earlier = _resume(recipe, checkpoint, seed) if checkpoint.exists() else (0, 0.0)
     began = saved = time.monotonic()
-    _save(recipe, checkpoint, seed, steps, earlier)
+    seconds = earlier
+    _save(recipe, checkpoint, seed, steps, seconds)
     while True:
-        seconds = earlier + time.monotonic() - began
         done, stopped = _agreed(
             [budget.used(steps, seconds), float(bool(stop and stop.is_set()))], recipe.device
         )
@@ -120,6 +120,7 @@ def run(
             raise
         steps += 1
         yield Progress(recipe.stage, done, report)
+        seconds = earlier + time.monotonic() - began
 
 
 def _save(recipe: Recipe, checkpoint: Path, seed: int, steps: int, seconds: float) -> None:

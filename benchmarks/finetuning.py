@@ -3,7 +3,7 @@
     VANGAN_DATA=... python benchmarks/finetuning.py OUT [CASE ...] [--minutes 5] [--seeds 0 1 2]
 
 Simulated cases are scored on volumes that training never sees. Labels serve only for scoring.
-The case `nothing` starts from random weights, on the planar scanner, and has 12 times the minutes.
+The case `nothing` starts from random weights, on the planar scanner, and has four times the minutes.
 """
 
 import argparse
@@ -20,7 +20,8 @@ from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
 from napari_vangan.training.scratch import training_unpaired
 
-CASES = ("interference", "grating_lobes", "lit_from_below", "wide_focus", "planar", "two_photon", "nothing")
+UNFAMILIAR = ("interference", "grating_lobes", "lit_from_below", "backlash", "decibels", "wide_focus")
+CASES = (*UNFAMILIAR, "planar", "two_photon", "nothing")
 
 
 def prepared(case, folder):
@@ -55,7 +56,7 @@ def main():
         scans = options.out / case / "scans"
         modality, scored = prepared(case, scans)
         if case == "nothing":
-            model = finish(training_unpaired(scans, scans.with_name("model"), minutes=12 * options.minutes))
+            model = finish(training_unpaired(scans, scans.with_name("model"), minutes=4 * options.minutes))
             print(f"From random weights: F1 {score(model, modality, scored):.3f}", flush=True)
             continue
         before, after = score(None, modality, scored), []

@@ -78,6 +78,23 @@ def lit_from_below(mask, rng):
     return planar(mask[::-1], rng, decay=70)[::-1]
 
 
+# Fine-tuning was not designed or tuned with the next two in view.
+
+
+def backlash(mask, rng):
+    """A raster scanned in both directions, whose return lines lag."""
+    image = planar(mask, rng)
+    image[:, ::2] = ndimage.shift(image[:, ::2], (0, 0, 2), order=0)
+    image[:, 1::2] = ndimage.shift(image[:, 1::2], (0, 0, -2), order=0)
+    return image
+
+
+def decibels(mask, rng):
+    """Saved as it is displayed: an envelope on a logarithmic scale of 40 dB."""
+    image = detected(top_lit(mask, 45), 55, 0.02) + rng.normal(0, 0.015, mask.shape)
+    return np.clip(40 + 20 * np.log10(np.abs(signal.hilbert(image, axis=0))), 0, None)
+
+
 def scan(scanner, seed):
     """A scan at 20 µm and its true mask."""
     mask = vessels(seed)

@@ -11,7 +11,7 @@ from napari_vangan import io, synth
 from napari_vangan.inference import paper
 from napari_vangan.models import storage
 from napari_vangan.progress import finish
-from napari_vangan.training import folders, pairs, scratch, vesselmorph
+from napari_vangan.training import folders, pairs, scratch, unpaired, vesselmorph
 from napari_vangan.training.objective import Objective
 from napari_vangan.training.reports import Step
 from napari_vangan.training.vesselmorph import recipe
@@ -27,6 +27,14 @@ def test_the_split_is_the_papers():
     parts = folders.split(range(100), 0)
     assert [len(part) for part in parts] == [72, 18, 10]
     assert sorted(item for part in parts for item in part) == list(range(100))
+
+
+def test_the_light_is_read_from_the_vessels_and_bridges_depths_with_none():
+    block = np.zeros((90, 20, 20), np.float32)
+    block[10::10, 5] = np.exp(-np.arange(8) / 4)[:, None]
+    light = unpaired.light_in(block)[:, 0, 0]
+    assert light[0] == pytest.approx(1, abs=0.01)
+    assert light[25:70:10] == pytest.approx(block[30:80:10, 5, 0], rel=0.1)
 
 
 def test_each_ablation_switch_changes_its_own_loss(scans, tmp_path):

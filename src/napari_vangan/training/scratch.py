@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from napari_vangan.models.presets import NETWORKS
 from napari_vangan.progress import Work, share
@@ -76,9 +75,10 @@ def training_bundled(
         taken = yield from share(outcome.running(Pairs(place, seed), first, budget, seed, None), 0, 0.9)
         pairs = SimulatedPairs(seed + 1, simulated.MODALITY_SHARES, size=60)
 
-        def draw(step: int, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
+        def draw(step: int, rng: np.random.Generator) -> unpaired.Batch:
             scans, _, modalities = pairs.draw(step, (2, 64, 64), rng, place)
-            return scans, modalities, pairs.draw(step, (2, 64, 64), rng, place)[1]
+            masks = pairs.draw(step, (2, 64, 64), rng, place)[1]
+            return unpaired.Batch(scans, torch.ones_like(scans), modalities, masks)
 
         recipe = VanGan(
             "fast", draw, Objective(), JOINT, place, seed, start=first, pairs=pairs, sources=taken

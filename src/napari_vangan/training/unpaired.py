@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from napari_vangan import io, synth
@@ -17,6 +19,20 @@ from napari_vangan.training.folders import Stack
 BATCH = 2
 PATCH = {"fast": 64, "paper": paper.WINDOW}
 DIAMETERS = (3.0, 24.0)  # of synthetic vessels, in voxels, unless the user gives a range
+
+
+class Batch(NamedTuple):
+    scans: Tensor
+    light: Tensor  # how bright a vessel would be at each voxel of the scans
+    modalities: Tensor  # of the scans
+    masks: Tensor
+
+
+def light_in(block: np.ndarray) -> np.ndarray:
+    """At each depth, the level of the brightest vessels there or deeper."""
+    brightest = np.percentile(block, 99.8, axis=(1, 2))
+    falling = ndimage.gaussian_filter1d(np.maximum.accumulate(brightest[::-1])[::-1], 4, mode="nearest")
+    return np.broadcast_to(falling.clip(0.05, 1.5).astype(np.float32)[:, None, None], block.shape)
 
 
 def diameters_in_voxels(diameters_um: Sequence[float] | None, scans: Sequence[Stack]) -> tuple[float, float]:
@@ -50,11 +66,13 @@ class Unpaired:
         self.side, self.device = PATCH[preset], device
         self.modalities = torch.full((BATCH,), MODALITIES.index(modality), device=device)
 
-        def scan_block(rng: np.random.Generator) -> np.ndarray:
+        def scan_block(rng: np.random.Generator) -> list[np.ndarray]:
             stack = scans[int(rng.integers(len(scans)))]
             if preset == "paper":
-                return folders.random_block(paper.preprocess(io.read(stack.path).image()), rng).copy()
-            return folders.random_block(stack.cubes(), rng)
+                block = folders.random_block(paper.preprocess(io.read(stack.path).image()), rng).copy()
+            else:
+                block = folders.random_block(stack.cubes(), rng)
+            return [block, light_in(block)]
 
         def mask_block(rng: np.random.Generator) -> np.ndarray:
             if masks:
@@ -72,9 +90,10 @@ class Unpaired:
         self.scans = patches.Pool(scan_block, (seed, loop.rank(), 2), size=16, steps_each=6)
         self.masks = patches.Pool(mask_block, (seed, loop.rank(), 3), size=32, steps_each=3)
 
-    def __call__(self, step: int, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
+    def __call__(self, step: int, rng: np.random.Generator) -> Batch:
         shape = (self.side,) * 3
-        scans = [patches.cut([self.scans.draw(step, rng)], shape, rng)[0] for _ in range(BATCH)]
+        cuts = [patches.cut(self.scans.draw(step, rng), shape, rng) for _ in range(BATCH)]
+        scans, light = (patches.batch(each, self.device) for each in zip(*cuts, strict=True))
         blocks = [self.masks.draw(step, rng) for _ in range(BATCH)]
         masks = [patches.cut([block], shape, rng, vessels=block)[0] for block in blocks]
-        return patches.batch(scans, self.device), self.modalities, patches.batch(masks, self.device)
+        return Batch(scans, light, self.modalities, patches.batch(masks, self.device))

@@ -1,6 +1,5 @@
 """VAN-GAN (Sweeney et al. 2024): learning to segment from scans and masks that are not pairs."""
 
-import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from torch.nn import functional
 
 from napari_vangan.inference import devices
 from napari_vangan.inference.normalise import LIMIT
-from napari_vangan.models import storage
+from napari_vangan.models import renderer, storage
 from napari_vangan.models.presets import NETWORKS
 from napari_vangan.training import loop, losses
 from napari_vangan.training.lookalikes import Lookalikes
@@ -21,10 +20,10 @@ from napari_vangan.training.objective import Objective
 from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.pairs import SimulatedPairs, paired_loss
 from napari_vangan.training.reports import Step
+from napari_vangan.training.unpaired import Batch
 
 PICTURE_STEPS = 10
-GRAIN = 0.3  # of the fast renderer's noise
-Draw = Callable[[int, np.random.Generator], tuple[Tensor, Tensor, Tensor]]  # scans, their modalities, masks
+Draw = Callable[[int, np.random.Generator], Batch]
 
 
 @dataclass(frozen=True)
@@ -80,15 +79,11 @@ class VanGan(loop.Recipe):
             for name, network in self.networks.items()
         }
 
-    # The fast preset's scans have no fixed range, so F, Dx and the cycle work on a compressed one.
-
     def squash(self, scan: Tensor) -> Tensor:
-        return scan.sign() * (scan.abs() * 10).log1p() / math.log(11) if self.fast else scan
+        return renderer.squash(scan) if self.fast else scan
 
     def unsquash(self, picture: Tensor) -> Tensor:
-        if not self.fast:
-            return picture
-        return (picture.sign() * (picture.abs() * math.log(11)).expm1() / 10).clamp(-LIMIT, LIMIT)
+        return renderer.unsquash(picture).clamp(-LIMIT, LIMIT) if self.fast else picture
 
     def shown(self, masks: Tensor) -> Tensor:
         """Masks as Dy sees them."""
@@ -98,10 +93,11 @@ class VanGan(loop.Recipe):
         with devices.mixed_precision(self.device):
             return self.networks[name](inputs.to(devices.fast_type(self.device)), setting).float()
 
-    def render(self, masks: Tensor, modalities: Tensor, grain: float) -> Tensor:
-        if self.fast:
-            return self.call("F", torch.cat([masks, grain * torch.randn_like(masks)], 1), modalities)
-        return torch.tanh(self.call("F", 2 * masks - 1, modalities) / 2)
+    def render(self, masks: Tensor, batch: Batch, *, noisy: bool) -> Tensor:
+        if self.fast:  # a grey mask could carry the scan's own brightness round the cycle
+            inputs = [masks.round(), noisy * torch.randn_like(masks), batch.light]
+            return self.call("F", torch.cat(inputs, 1), batch.modalities)
+        return torch.tanh(self.call("F", 2 * masks - 1, batch.modalities) / 2)
 
     def topology(self, found: Tensor, masks: Tensor) -> Tensor:
         alpha, dice = self.objective.alpha, losses.soft_dice(found, masks)
@@ -124,16 +120,16 @@ class VanGan(loop.Recipe):
             loss = self.paired(index, rng)
             self.optimisers["G"].step(loss, pace * schedule.rates[0])
             return Step(index, {"G": loss.item()})
-        scans, modalities, masks = self.draw(turn, rng)
+        scans, _, modalities, masks = batch = self.draw(turn, rng)
         real = self.squash(scans)
         noise = objective.noise_level(done)
         segmenting = done >= schedule.renderer_first
         with torch.set_grad_enabled(segmenting):
             found = self.call("G", scans, modalities).sigmoid()
-        rendered = self.render(masks, modalities, GRAIN)
+        rendered = self.render(masks, batch, noisy=True)
 
         # Each generator learns from the cycle that it ends: x → G → F for F, and y → F → G for G.
-        again = self.render(found.detach(), modalities, 0)  # no noise could match the scan's own
+        again = self.render(found.detach(), batch, noisy=False)  # no noise could match the scan's own
         cycle = objective.cycle * functional.l1_loss(again, real)
         if objective.reconstruction:
             cycle = cycle + objective.structure * (1 - losses.ssim(again, real, 0.02**2, 0.06**2))

@@ -1,4 +1,4 @@
-"""Time segmenting and measuring through Python, the command line and the widget, beside the paper's protocol.
+"""Time every job through Python, the command line and the widgets, beside the paper's protocol.
 
     python benchmarks/speed.py [--device NAME] [--no-widget]
 
@@ -7,6 +7,7 @@ With no screen, put `xvfb-run -a` first, or give --no-widget.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -19,6 +20,7 @@ SCANS = {
     "scan": ((140, 600, 600), (20, 20, 20)),
     "native": ((700, 600, 600), (4, 20, 20)),
 }
+FINETUNE_MINUTES = 0.5
 
 
 def best(act, repeats=1):
@@ -40,13 +42,21 @@ def make_files(folder, _):
         array = array[tuple(map(slice, shape))]
         return np.pad(array, [(0, n - m) for n, m in zip(shape, array.shape, strict=True)], "symmetric")
 
-    scan = synth.sample("rsom", (140, 300, 300), 1, fraction=0.02).scan
+    scan, truth = (sample := synth.sample("rsom", (140, 300, 300), 1, fraction=0.02)).scan, sample.mask
+    io.write_tiff(folder / "scan_truth.tif", mirrored(truth, SCANS["scan"][0]), (20, 20, 20))
+    for number in range(8):
+        io.write_tiff(
+            folder / "group" / f"{number}.tif", synth.sample("rsom", seed=number).scan, (20, 20, 20)
+        )
+    sheet = ["file,subject,group", *(f"{number}.tif,{number},{'ab'[number % 2]}" for number in range(8))]
+    (folder / "group" / "sheet.csv").write_text("\n".join(sheet))
     for name, (shape, size) in SCANS.items():
         io.write_tiff(folder / f"{name}.tif", mirrored(scan.repeat(20 // size[0], 0), shape), size)
     dense = synth.grow((140, 200, 200), synth.Vessels(fraction=0.25, touching=True), 1).mask
     io.write_tiff(folder / "dense.tif", mirrored(dense, (140, 600, 600)), (20, 20, 20))
     grey = Image.fromarray((mirrored(scan.max(0), (600, 900)).clip(0, 1) * 255).astype(np.uint8))
     grey.resize((3500, 2333)).save(folder / "picture.png")
+    return {}
 
 
 def paper_window(_, device):
@@ -66,7 +76,10 @@ def paper_window(_, device):
 
     seconds = min(window(dtype, 128) for dtype in {torch.float32, devices.fast_type(device)})
     matrix = torch.randn(3072, 3072, device=device, dtype=devices.fast_type(device))
-    print(seconds, 2 * 3072**3 / best(lambda: (matrix @ matrix)[0, 0].item(), 3) / 1e9)
+    return {
+        "seconds": seconds,
+        "GFLOP/s": 2 * 3072**3 / best(lambda: (matrix @ matrix)[0, 0].item(), 3) / 1e9,
+    }
 
 
 def direct_work(*_):
@@ -78,7 +91,7 @@ def direct_work(*_):
 
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
         FastUNet()(torch.zeros(1, 1, *SCANS["scan"][0]), torch.tensor([0]))
-    print(counter.get_total_flops() / 1e9)
+    return {"GFLOP": counter.get_total_flops() / 1e9}
 
 
 def segment(path, device):
@@ -86,7 +99,7 @@ def segment(path, device):
 
     scan = vg.read(path)
     vg.segment(scan.data[:48, :48, :48] if "Z" in scan.axes else scan.data[:99, :99], device=device)
-    print(best(lambda: vg.segment(scan, device=device), 2 if path.stem == "scan" else 1))
+    return {"seconds": best(lambda: vg.segment(scan, device=device), 2 if path.stem == "scan" else 1)}
 
 
 def segment_in_float32(path, _):
@@ -96,7 +109,7 @@ def segment_in_float32(path, _):
     from napari_vangan.inference import devices
 
     devices.fast_type = lambda _: torch.float32
-    segment(path, "cpu")
+    return segment(path, "cpu")
 
 
 def measure(path, _):
@@ -104,7 +117,31 @@ def measure(path, _):
 
     mask = vg.read(path)
     vg.measure(mask.data[:32, :32, :32], 20)
-    print(best(lambda: vg.measure(mask)))
+    return {"seconds": best(lambda: vg.measure(mask))}
+
+
+def study(path, device):
+    from napari_vangan.progress import finish
+    from napari_vangan.settings import Settings
+    from napari_vangan.study import studying
+
+    work = studying(
+        path, path.with_name("studied"), sheet=path / "sheet.csv", settings=Settings(), device=device
+    )
+    return {"seconds": best(lambda: finish(work))}
+
+
+def finetune(path, device):
+    import napari_vangan as vg
+
+    out = path.with_name("tuned")
+    return {"seconds": best(lambda: vg.finetune(path, out, minutes=FINETUNE_MINUTES, device=device))}
+
+
+def synth(*_):
+    from napari_vangan.synth import sample
+
+    return {"seconds": best(lambda: sample("rsom"))}
 
 
 def process(*command):
@@ -118,32 +155,64 @@ def process(*command):
     return printed, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 
-def report(folder, device):
-    def job(function, path=folder):
-        printed, _, memory = process(__file__, "--device", device, "--job", function.__name__, path)
-        return *map(float, printed.split()), memory
+def report(folder, device, widgets):
+    def figures(*command):
+        printed, _, memory = process(*command)
+        return json.loads(printed) | {"memory": memory}
+
+    def python(job, name=""):
+        return figures(__file__, "--device", device, "--job", job, folder / name)
+
+    def widget(job, name):
+        return figures(Path(__file__).with_name("widget_speed.py"), job, folder / name) if widgets else {}
 
     def command(*words):
-        return process("-m", "napari_vangan.cli", *words, "--out", folder / "out")[1:]
+        _, seconds, memory = process("-m", "napari_vangan.cli", *words, "--out", folder / f"out {words[0]}")
+        return {"seconds": seconds, "memory": memory}
 
-    job(make_files)
-    command("segment", folder / "small.tif", "--device", device)  # compiles what is not yet cached
-    print("| Job | Python | Peak memory | Command, file to results | Peak memory |\n|---|---|---|---|---|")
-    times = {}
-    for name in (*(f"{name}.tif" for name in SCANS), "picture.png", "dense.tif"):
-        function, more = (measure, []) if name == "dense.tif" else (segment, ["--device", device])
-        more += ["--voxel-size", 5, 5] * (name == "picture.png")
-        row = times[name] = *job(function, folder / name), *command(function.__name__, folder / name, *more)
-        print("| {} {} | {:.2f} s | {:.2f} GB | {:.1f} s | {:.2f} GB |".format(function.__name__, name, *row))
-    (window, peak, _), (work, _) = job(paper_window), job(direct_work)
-    python, _, whole, _ = times["scan.tif"]
-    print(
-        f"The paper's protocol: 961 × {window:.2f} s, which is {961 * window / python:.0f} times vg.segment"
-    )
-    print(f"vg.segment on the CPU in float32: {job(segment_in_float32, folder / 'scan.tif')[0]:.2f} s")
-    print(f"vangan segment: {whole / python:.1f} times vg.segment")
-    print(f"Direct convolution would be {work:.0f} GFLOP: {work / python / peak:.0%} of {peak:.0f} GFLOP/s")
+    def row(job, name, *ways):
+        cells = ("{seconds:.2f} s, {memory:.2f} GB".format(**way) if way else "" for way in ways)
+        print("", f"{job} {name}", *cells, "", sep=" | ", flush=True)
+        return ways
+
+    python("make_files")
+    on = ("--device", device)
+    command("segment", folder / "small.tif", *on)  # compiles what is not yet cached
+    print("| Job | Python | Command | Widget |\n|---|---|---|---|")
+    jobs = [("segment", f"{name}.tif", on) for name in SCANS] + [
+        ("segment", "picture.png", (*on, "--voxel-size", 5, 5)),
+        ("measure", "dense.tif", ()),
+        ("study", "group", (*on, "--sheet", folder / "group" / "sheet.csv")),
+        ("finetune", "group", (*on, "--minutes", FINETUNE_MINUTES)),
+    ]
+    rows = {
+        name: row(job, name, python(job, name), command(job, folder / name, *more), widget(job, name))
+        for job, name, more in jobs
+    }
+    row("synth", "", python("synth"), command("synth"), widget("synth", ""))
+    row("evaluate", "scan.tif", {}, command("evaluate", folder / "scan.tif", *on), {})
+
+    alone, whole, shown = rows["scan.tif"]
+    alone, paper, work = alone["seconds"], python("paper_window"), python("direct_work")["GFLOP"]
+    window, peak = paper["seconds"], paper["GFLOP/s"]
+    print(f"The paper's protocol: 961 × {window:.2f} s, which is {961 * window / alone:.0f} times vg.segment")
+    print(f"vg.segment on the CPU in float32: {python('segment_in_float32', 'scan.tif')['seconds']:.2f} s")
+    print(f"vangan segment: {whole['seconds'] / alone:.1f} times vg.segment")
+    print(f"Direct convolution would be {work:.0f} GFLOP: {work / alone / peak:.0%} of {peak:.0f} GFLOP/s")
     print(f"vangan --help: {process('-m', 'napari_vangan.cli', '--help')[1]:.2f} s", flush=True)
+    if widgets:
+        print(f"The widget, beside vg.segment in the same process: {shown['to_python'] - 1:+.0%}")
+        print(f"Preview: {shown['preview'] / shown['seconds']:.0%} of the whole scan")
+        print(f"Slider step: {shown['whole_step'] / shown['slider']:.0f} times as fast as the whole volume")
+        for name, (_, _, steps) in rows.items():
+            for step in ("preview", "slider", "skeleton", "export"):
+                if step in steps:
+                    print(f"Widget, {name}, {step}: {steps[step]:.3f} s")
+        print(
+            "Opening the widget: {opening:.2f} s; torch imported: {torch}. Longest pause in its first run: "
+            "{pause:.2f} s. Growth in 20 more: {growth:.0f} MB".format(**widget("repeat", "small.tif")),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
@@ -153,9 +222,9 @@ if __name__ == "__main__":
     parser.add_argument("--job", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.job:
-        globals()[options.job[0]](Path(options.job[1]), options.device)
+        print(json.dumps(globals()[options.job[0]](Path(options.job[1]), options.device)))
     else:
         with tempfile.TemporaryDirectory() as folder:
-            report(Path(folder), options.device)
-        for script in ["measure_speed.py", *["widget_speed.py"] * (not options.no_widget)]:
-            subprocess.run([sys.executable, Path(__file__).with_name(script)], check=True)
+            os.environ["VANGAN_HOME"] = folder  # the fine-tuned models are not to be listed
+            report(Path(folder), options.device, not options.no_widget)
+        subprocess.run([sys.executable, Path(__file__).with_name("measure_speed.py")], check=True)

@@ -1,12 +1,12 @@
-"""Time the Segment widget in a real window, beside the same work done from Python.
+"""The widgets' jobs for speed.py, each in a real window. A job prints its figures as JSON.
 
-    python benchmarks/widget_speed.py [--shape Z Y X] [--runs 20] [--cpu-time]
+    python benchmarks/widget_speed.py segment|measure|study|finetune|synth|repeat PATH
 
 With no screen, put `xvfb-run -a` first. Drawing is then done by the CPU, which counts against the widget.
 """
 
-import argparse
 import gc
+import json
 import statistics
 import sys
 import tempfile
@@ -17,91 +17,125 @@ import napari
 import numpy as np
 import psutil
 from qtpy.QtCore import QEventLoop, QTimer
+from speed import FINETUNE_MINUTES, best
 
 import napari_vangan as vg
-from napari_vangan import synth
 
 
 def wait(until):
     """Run the event loop until `until()`, and return the longest time for which it did not answer."""
     loop, timer, ticks = QEventLoop(), QTimer(), [time.perf_counter()]
     timer.timeout.connect(lambda: (ticks.append(time.perf_counter()), until() and loop.quit()))
-    timer.start(5)
+    timer.start(20)  # a quicker one would slow the work that it waits for
     loop.exec()
     timer.stop()
     return np.diff(ticks).max()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shape", type=int, nargs=3, default=(140, 600, 600))
-    parser.add_argument("--runs", type=int, default=20, help="in a row on a small scan, watching memory")
-    parser.add_argument("--cpu-time", action="store_true", help="for a computer that is busy with other work")
-    options = parser.parse_args()
-    clock = time.process_time if options.cpu_time else time.perf_counter
+def press(widget, button, until=lambda: True):
+    """The seconds until the work is done and on screen."""
 
-    def timed(act, *args):
-        start = clock()
-        act(*args)
-        return clock() - start
+    def failed():
+        return widget.status.property("tone") == "error"
 
-    def press(button, until=lambda: True):
+    def pressed():
         button()
-        pause = wait(lambda: not widget.runner.busy and until())
-        if widget.status.property("tone") == "error":
-            raise SystemExit(widget.status.text())
-        return pause
+        wait(lambda: failed() or (not widget.runner.busy and until()))
 
-    def settle():
-        wait(lambda: widget.measure.current)
+    seconds = best(pressed)
+    if failed():
+        raise SystemExit(widget.status.text())
+    return seconds
 
-    small = synth.sample("rsom", (options.shape[0], 200, 200)).scan
-    scan = np.pad(
-        small, [(0, max(n - m, 0)) for n, m in zip(options.shape, small.shape, strict=True)], "symmetric"
-    )
-    scan = scan[tuple(map(slice, options.shape))]
-    viewer = napari.Viewer()
-    viewer.add_image(small[:48, :96, :96], scale=(20, 20, 20), units="um")
-    seconds = timed(viewer.window.add_plugin_dock_widget, "napari-vangan", "Segment vessels")
-    widget = viewer.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")[1]
-    print(f"Opening the widget: {seconds:.2f} s; torch imported: {'torch' in sys.modules}")
-    pause = press(widget.segment.run, lambda: widget.measure.current)
-    print(f"Longest pause of the window in the first run, loading torch included: {pause:.2f} s")
 
-    memory = []
-    for _ in range(options.runs):
-        press(widget.segment.run, lambda: widget.measure.current)
+def dock(viewer, name):
+    return viewer.window.add_plugin_dock_widget("napari-vangan", name)[1]
+
+
+def opened(viewer, widget, path):
+    viewer.layers.clear()
+    layer = viewer.open(path, plugin="napari-vangan")[0]
+    if layer.ndim == 2:
+        layer.scale, layer.units = (5, 5), "um"
+    end = time.monotonic() + 1
+    wait(lambda: widget.runner.job is None and time.monotonic() > end)
+    return layer
+
+
+def warmed(viewer):
+    widget = dock(viewer, "Segment vessels")
+    viewer.open_sample("napari-vangan", "rsom")
+    press(widget, widget.segment.run, lambda: widget.measure.current)
+    return widget
+
+
+def segment(viewer, path, out):
+    widget, rounds = warmed(viewer), []
+    for _ in range(5 if path.stem == "scan" else 1):
+        layer = opened(viewer, widget, path)
+        python = best(lambda: vg.segment(layer.data, layer.scale))  # noqa: B023
+        whole = press(widget, widget.segment.run)
+        rounds.append((whole, whole / python, press(widget, lambda: None, lambda: widget.measure.current)))
+    figures = dict(zip(("seconds", "to_python", "skeleton"), np.median(rounds, axis=0), strict=True))
+    figures["export"] = press(widget, lambda: widget.measure.export(out))
+
+    def step(act):
+        return statistics.median(best(lambda at=at: act(at)) for at in range(30, 70, 4))
+
+    mask = widget.segment.mask_layer
+    figures["slider"] = step(widget.threshold.slider.setValue)
+    wait(lambda: widget.measure.current)
+    if path.stem == "scan":
+        plain = viewer.add_labels(np.array(mask.data), scale=mask.scale, units=mask.units)
+        figures["whole_step"] = step(lambda at: setattr(plain, "data", mask.probabilities > at / 100))
+        viewer.layers.remove(plain)
+    viewer.scene.camera.zoom = np.sqrt(np.prod(viewer.canvas.size)) / (128 * layer.scale[-1])
+    return figures | {"preview": min(press(widget, widget.segment.preview) for _ in range(2))}
+
+
+def measure(viewer, path, out):
+    widget = warmed(viewer)
+    opened(viewer, widget, path)
+    seconds = press(widget, widget.measure.measure, lambda: widget.measure.current)
+    return {"seconds": seconds, "export": press(widget, lambda: widget.measure.export(out))}
+
+
+def study(viewer, path, out):
+    widget = dock(viewer, "Study")
+    for field, value in ((widget.scans, path), (widget.sheet, path / "sheet.csv"), (widget.out, out)):
+        field.edit.setText(str(value))
+    return {"seconds": press(widget, widget.run)}
+
+
+def finetune(viewer, path, out):
+    widget = dock(viewer, "Fine-tune")
+    widget.scans.edit.setText(str(path))
+    widget.out.edit.setText(str(out))
+    widget.minutes.setValue(FINETUNE_MINUTES)
+    return {"seconds": press(widget, widget.start)}
+
+
+def synth(viewer, *_):
+    widget = dock(viewer, "Synthetic vessels")
+    return {"seconds": press(widget, widget.generate)}
+
+
+def repeat(viewer, path, _):
+    """Opening the widget, its first run, and twenty more."""
+    figures = {"opening": best(lambda: dock(viewer, "Segment vessels")), "torch": "torch" in sys.modules}
+    widget, memory = dock(viewer, "Segment vessels"), []
+    opened(viewer, widget, path)
+    widget.segment.run()
+    figures["pause"] = wait(lambda: widget.measure.current)
+    for _ in range(20):
+        press(widget, widget.segment.run, lambda: widget.measure.current)
         gc.collect()
         memory.append(psutil.Process().memory_info().rss / 1e6)
-    if memory:
-        print(f"Memory after each of {options.runs} runs (MB):", *(f"{each:.0f}" for each in memory))
-
-    rounds = []
-    for _ in range(3):
-        viewer.layers.clear()
-        viewer.add_image(scan, name="scan", scale=(20, 20, 20), units="um")
-        wait(lambda: True)
-        rounds.append((timed(vg.segment, scan, 20), timed(press, widget.segment.run), timed(settle)))
-    python, whole, later = np.median(rounds, axis=0)
-    print(f"Segment {scan.shape}: Python {python:.2f} s, widget {whole:.2f} s ({whole / python - 1:+.0%})")
-    print(f"Skeleton and table on screen: {later:.2f} s later")
-
-    mask = viewer.layers["scan mask"]
-    step = statistics.median(timed(widget.threshold.slider.setValue, value) for value in range(30, 70, 2))
-    settle()
-    plain = viewer.add_labels(np.array(mask.data), scale=mask.scale, units=mask.units)
-    assign = lambda value: setattr(plain, "data", mask.probabilities > value)  # noqa: E731
-    naive = statistics.median(timed(assign, value / 100) for value in range(30, 70, 2))
-    viewer.layers.remove(plain)
-    print(f"Slider step: {step * 1e3:.1f} ms; whole volume: {naive * 1e3:.1f} ms ({naive / step:.1f}×)")
-
-    viewer.scene.camera.zoom = np.sqrt(np.prod(viewer.canvas.size)) / (128 * 20)
-    preview = min(timed(press, widget.segment.preview) for _ in range(2))
-    print(f"Preview of 128 × 128 pixels' area: {preview:.2f} s ({preview / whole:.0%} of the whole scan)")
-    with tempfile.TemporaryDirectory() as folder:
-        print(f"Export: {timed(press, lambda: widget.measure.export(Path(folder))):.2f} s")
-    viewer.close()
+    return figures | {"growth": memory[-1] - memory[0]}
 
 
 if __name__ == "__main__":
-    main()
+    window = napari.Viewer()
+    with tempfile.TemporaryDirectory() as folder:
+        print(json.dumps(globals()[sys.argv[1]](window, Path(sys.argv[2]), Path(folder))))
+    window.close()

@@ -1,5 +1,6 @@
 """Where a layer's voxels are in the world: calibration, the part in view, and drawn regions."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,14 @@ def _stretch(layer: Layer) -> np.ndarray:
     return np.linalg.norm(layer.affine.linear_matrix, axis=0)
 
 
+@cache
+def _micrometres(unit: Any) -> float | None:
+    """Pint takes a millisecond over this, and every refresh of the widget asks."""
+    return (1 * unit).m_as("um") if unit.is_compatible_with("um") else None
+
+
 def has_units(layer: Layer) -> bool:
-    return all(unit.is_compatible_with("um") for unit in layer.units[-spatial_ndim(layer) :])
+    return all(_micrometres(unit) for unit in layer.units[-spatial_ndim(layer) :])
 
 
 def voxel_size(layer: Layer) -> VoxelSize | None:
@@ -36,7 +43,7 @@ def voxel_size(layer: Layer) -> VoxelSize | None:
     ndim = spatial_ndim(layer)
     steps, units = (np.abs(layer.scale) * _stretch(layer))[-ndim:], layer.units[-ndim:]
     if has_units(layer):
-        steps = [(step * unit).m_as("um") for step, unit in zip(steps, units, strict=True)]
+        steps = [step * _micrometres(unit) for step, unit in zip(steps, units, strict=True)]
     elif np.allclose(steps, 1) or any(str(unit) not in ("pixel", "dimensionless") for unit in units):
         return None
     return tuple(float(f"{step:.12g}") for step in steps)

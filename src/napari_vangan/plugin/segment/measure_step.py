@@ -5,6 +5,7 @@ region and voxel size afresh.
 """
 
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from qtpy.QtWidgets import QFileDialog
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline.masks import make_mask
-from napari_vangan.pipeline.results import WHOLE_BOX, Result
+from napari_vangan.pipeline.results import Result
 from napari_vangan.plugin import layers, placement
 from napari_vangan.plugin.controls import Section, row, text_box
 from napari_vangan.plugin.mask_layer import MaskLayer
@@ -157,7 +158,7 @@ class MeasureStep(Section):
         fields: dict[str, Any] = {"sources": source.files, "extra": {"depth_axis": source.depth_axis}}
         if source.index:
             fields["extra"]["time"] = list(source.index)
-        tissue: work.Region = (None, WHOLE_BOX)
+        tissue: Callable[[], work.Region] = work.whole_box
         if isinstance(target, MaskLayer) and target is not self._scan.layer:
             run = work.runs[target]
             voxels, fields["extra"]["corrected_voxels"] = target.snapshot()
@@ -167,8 +168,8 @@ class MeasureStep(Section):
                 "model_hash": run.model_hash,
             }
             mask, tissue = partial(np.asarray, voxels), run.tissue
-            if tissue[0] is not None and fields["extra"]["corrected_voxels"]:
-                tissue = tissue[0] | target.painted_in(), tissue[1]  # what the user calls vessel is no margin
+            if fields["extra"]["corrected_voxels"]:
+                tissue = partial(work.with_painted, tissue, target.painted_in())
         else:
             fields["extra"]["values"] = values = _numbers(self.values.text())
             mask = (

@@ -68,11 +68,11 @@ class RegionChoice(Choice):
             self._watch.follow(self._chosen if isinstance(self._chosen, Layer) else None)
             self.changed.emit()
 
-    def request(self, source: sources.Source, whole: work.Region) -> Callable[[], work.Region]:
+    def request(self, source: sources.Source, whole: Callable[[], work.Region]) -> Callable[[], work.Region]:
         """The region as it is now, for a worker to fill in."""
         chosen = self._chosen
         if chosen is None:
-            return lambda: whole
+            return whole
         if isinstance(chosen, Path):
             make = partial(io.read_region, chosen, source.shape, depth_axis=source.depth_axis)
         elif isinstance(chosen, Shapes):

@@ -2,9 +2,9 @@
 
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Run:
     settings: Settings
     model_hash: str
     histogram: np.ndarray
-    tissue: Region
+    tissue: Callable[[], Region]  # slow the first time, which is left to measuring
 
 
 runs: "weakref.WeakKeyDictionary[Any, Run]" = weakref.WeakKeyDictionary()  # by mask layer
@@ -60,12 +60,20 @@ def previewing(source: Source, settings: Settings, box: tuple[slice, ...]) -> Wo
 def running(source: Source, settings: Settings) -> Work[tuple[np.ndarray, Run]]:
     yield Progress("Loading the model", 0)
     weights = results.model_hash(settings, len(source.shape))
-    image = np.asarray(source.image())
-    with ThreadPoolExecutor(1) as beside:
-        tissue = beside.submit(results.scanned_tissue, image)
-        probabilities = yield from share(predicting(source, image, settings, None), 0, 0.98)
+    probabilities = yield from share(predicting(source, np.asarray(source.image()), settings, None), 0, 0.98)
     yield Progress("Making the mask", 0.98)
-    return probabilities, Run(source, settings, weights, masks.histogram(probabilities), tissue.result())
+    tissue = cache(lambda: results.scanned_tissue(np.asarray(source.image())))
+    return probabilities, Run(source, settings, weights, masks.histogram(probabilities), tissue)
+
+
+def whole_box() -> Region:
+    return None, results.WHOLE_BOX
+
+
+def with_painted(tissue: Callable[[], Region], painted: np.ndarray) -> Region:
+    """What the user calls vessel is no margin."""
+    region, description = tissue()
+    return None if region is None else region | painted, description
 
 
 def looking_inside(source: Source, settings: Settings) -> Work[dict[str, np.ndarray]]:

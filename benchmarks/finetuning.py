@@ -20,8 +20,9 @@ from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
 from napari_vangan.training.scratch import training_unpaired
 
-UNFAMILIAR = ("interference", "grating_lobes", "lit_from_below", "backlash", "decibels", "wide_focus")
-CASES = (*UNFAMILIAR, "planar", "two_photon", "nothing")
+UNFAMILIAR = ("interference", "grating_lobes", "lit_from_below", "decibels", "wide_focus")
+HELD_OUT = ("backlash", "ring_down", "linear_array")
+CASES = (*UNFAMILIAR, *HELD_OUT, "planar", "two_photon", "nothing")
 
 
 def prepared(case, folder):

@@ -56,7 +56,7 @@ def wide_focus(mask, rng):
     return np.abs(signal.hilbert(image, axis=0))
 
 
-# Each of the next three has an artefact of a kind that the training simulator lacks.
+# Each of the next four has an artefact of a kind that the training simulator lacks.
 
 
 def interference(mask, rng):
@@ -78,7 +78,13 @@ def lit_from_below(mask, rng):
     return planar(mask[::-1], rng, decay=70)[::-1]
 
 
-# Fine-tuning was not designed or tuned with the next two in view.
+def decibels(mask, rng):
+    """Saved as it is displayed: an envelope on a logarithmic scale of 40 dB."""
+    image = detected(top_lit(mask, 45), 55, 0.02) + rng.normal(0, 0.015, mask.shape)
+    return np.clip(40 + 20 * np.log10(np.abs(signal.hilbert(image, axis=0))), 0, None)
+
+
+# No fine-tuning result on the next three shaped the method.
 
 
 def backlash(mask, rng):
@@ -89,10 +95,18 @@ def backlash(mask, rng):
     return image
 
 
-def decibels(mask, rng):
-    """Saved as it is displayed: an envelope on a logarithmic scale of 40 dB."""
-    image = detected(top_lit(mask, 45), 55, 0.02) + rng.normal(0, 0.015, mask.shape)
-    return np.clip(40 + 20 * np.log10(np.abs(signal.hilbert(image, axis=0))), 0, None)
+def ring_down(mask, rng):
+    """A poorly damped transducer, which rings for 300 µm after each echo."""
+    lags = np.arange(30)
+    ringing = np.exp(-lags / 9) * np.cos(2 * np.pi * lags / 7)
+    image = signal.lfilter(ringing, 1, detected(top_lit(mask, 45), 55, 0.02), axis=0)
+    return np.abs(image / np.percentile(image, 99.9) + rng.normal(0, 0.025, mask.shape))
+
+
+def linear_array(mask, rng):
+    """A swept linear array: sharp along the array, and blurred over 200 µm across it."""
+    image = ndimage.gaussian_filter(detected(top_lit(mask, 45), 55, 0.02), (0, 4.2, 0))
+    return np.maximum(image / np.percentile(image, 99.9) + rng.normal(0, 0.025, mask.shape), 0)
 
 
 def scan(scanner, seed):

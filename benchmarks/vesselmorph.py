@@ -13,6 +13,7 @@ import torch
 from PIL import Image
 from skimage.filters import frangi
 
+import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.inference.pictures import segmenting_picture
 from napari_vangan.inference.pictures.levels import levelled, ranks, resized, scaled
@@ -50,8 +51,10 @@ def sizes(options):
 
 def projections(options):
     for path, label in labelled_files(DATA / "phantoms")[0].items():
-        found = segmented(io.read(path).image().max(0), options.model)
-        print(f"{path.stem}: Dice {f1(found > 0.5, io.read_mask(label).data.any(0)):.3f}")
+        scan, truth = io.read(path), io.read_mask(label).data.any(0)
+        flat = segmented(scan.image().max(0), options.model)
+        deep = vg.segment(scan, modality=path.stem.split("_")[0]).max(0)
+        print(f"{path.stem}: Dice {f1(flat > 0.5, truth):.3f}; segmented in 3D {f1(deep > 0.5, truth):.3f}")
 
 
 def speed(_):

@@ -32,7 +32,8 @@ def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatc
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     bundled = catalog.resolve("vangan", 3)
     before = catalog.model_hash(bundled)
-    monkeypatch.setattr(adapting, "SCHEDULE", replace(adapting.SCHEDULE, pairs_between=1))
+    monkeypatch.setattr(adapting, "MAX_MISMATCH", 0)
+    monkeypatch.setattr(adapting, "UNMATCHED", replace(adapting.UNMATCHED, pairs_between=1))
     _, reports = details(finetuning(scans, tmp_path / "whole", steps=3, device="cpu"), Step | Comparison)
     assert set(reports[0].pictures) == {"scan", "mask", "re-rendered"}
     assert set(reports[2].losses) == {"G", "F", "Dx", "Dy"}

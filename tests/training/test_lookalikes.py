@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from napari_vangan import io, synth
-from napari_vangan.training import breeding, folders, quirks
+from napari_vangan.training import adapting, breeding, folders, quirks
 from napari_vangan.training.lookalikes import Lookalikes
 
 
@@ -36,10 +36,25 @@ def test_breeding_finds_settings_that_a_description_gives_away():
         return np.array([np.log(genes["noise"]), np.log(genes["focus"]), genes["upside_down"]])
 
     real = describe({"noise": 0.05, "focus": 2, "upside_down": True}) + rng.normal(0, 0.02, (30, 3))
-    (best,) = islice(breeding.generations(real, describe, "rsom", rng), 500, 501)
+    ((best, _),) = islice(breeding.generations(real, describe, "rsom", rng), 500, 501)
     assert all(genes["upside_down"] for genes in best)
     assert np.median([genes["noise"] for genes in best]) == pytest.approx(0.05, rel=0.2)
     assert np.median([genes["focus"] for genes in best]) == pytest.approx(2, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("quirk", "modality", "expected"),
+    [(0, "rsom", adapting.MATCHED), (3, "rsom", adapting.UNMATCHED), (3, "microscopy", adapting.MATCHED)],
+)
+def test_unpaired_training_leads_only_where_no_setting_imitates_the_scans(quirk, modality, expected):
+    rng = np.random.default_rng(0)
+
+    def describe(genes):
+        return np.array([np.log(genes["noise"]), 0]) + rng.normal(0, 0.3, 2)
+
+    real = np.array([describe({"noise": 0.05}) for _ in range(30)]) + np.array([0, quirk])
+    (match,) = islice(breeding.generations(real, describe, modality, rng), 200, 201)
+    assert adapting.schedule_for(match, modality) is expected
 
 
 def test_pairs_are_drawn_from_the_users_masks(scans, tmp_path):

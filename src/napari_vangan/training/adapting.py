@@ -15,13 +15,16 @@ from napari_vangan.models import catalog
 from napari_vangan.models.fast import FastUNet
 from napari_vangan.progress import Progress, Work, share
 from napari_vangan.training import folders, judging, loop, outcome, unpaired
-from napari_vangan.training.breeding import Genes
+from napari_vangan.training.breeding import Match
 from napari_vangan.training.lookalikes import Lookalikes
 from napari_vangan.training.objective import Objective
 from napari_vangan.training.reports import Comparison
 from napari_vangan.training.vangan import Schedule, VanGan
 
-SCHEDULE = Schedule((0.001, 0.001, 0.001), renderer_first=0.3, unpaired=0.02, realism=3, pairs_between=9)
+# Simulated pairs teach more, and more safely, where they look like the scans. Elsewhere, only F can.
+MATCHED = Schedule((0.001, 0.001, 0.001), renderer_first=0.3, unpaired=0.02, realism=3, pairs_between=9)
+UNMATCHED = Schedule((0.001, 0.002, 0.001), renderer_first=0.2, unpaired=0.3, realism=3)
+MAX_MISMATCH = 2.5
 MATCHING_SHARE = 0.18  # of the time
 MAX_TRIES = 3000  # of simulator settings
 NOTES = {  # by how far the weights go from the starting model to the trained one
@@ -32,16 +35,19 @@ NOTES = {  # by how far the weights go from the starting model to the trained on
 UNTRAINED = "There was no time to train, so the starting model was kept."
 
 
-def _matching(
-    tries: Iterator[list[Genes]], budget: loop.Budget, stop: threading.Event | None
-) -> Work[list[Genes]]:
+def schedule_for(match: Match, modality: str) -> Schedule:
+    """F would take the axial blur out of a microscope's masks, where people leave it in."""
+    return UNMATCHED if match.mismatch > MAX_MISMATCH and modality != "microscopy" else MATCHED
+
+
+def _matching(tries: Iterator[Match], budget: loop.Budget, stop: threading.Event | None) -> Work[Match]:
     began = time.monotonic()
-    for count, settings in enumerate(tries, 1):  # noqa: B007
+    for count, match in enumerate(tries, 1):  # noqa: B007
         done = budget.used(count, time.monotonic() - began)
         if done >= 1 or (stop and stop.is_set()):
             break
         yield Progress("Matching the simulator to the scans", done)
-    return settings
+    return match
 
 
 def adapting(
@@ -79,7 +85,7 @@ def adapting(
         draw = unpaired.Unpaired(training, masks, diameters, modality, "fast", seed, place)
         pairs = Lookalikes(training, masks, diameters if diameters_um else None, modality, seed)
         recipe = VanGan(
-            "fast", draw, Objective(), SCHEDULE, place, seed, start=start, pairs=pairs, sources=sources
+            "fast", draw, Objective(), MATCHED, place, seed, start=start, pairs=pairs, sources=sources
         )
         generator = cast(FastUNet, recipe.networks["G"])
         first, rng = copy.deepcopy(generator), np.random.default_rng(seed)
@@ -90,12 +96,14 @@ def adapting(
         tolerated = 1.25 * judging.doubt(first, blocks, modality, place) + 0.01
         deadline -= 3 * (time.monotonic() - began) + 1  # for judging, and saving
 
-        settings = catalog.read_config(checkpoint).get("simulator") if checkpoint.exists() else None
-        if settings is None:
+        if checkpoint.exists() and (stored := catalog.read_config(checkpoint).get("simulator")):
+            match = Match(**stored)
+        else:
             tries = min(MAX_TRIES, math.inf if steps is None else steps)
             budget = loop.Budget(tries, MATCHING_SHARE * (deadline - time.monotonic()))
-            settings = yield from share(_matching(pairs.matching(first, place), budget, stop), 0.04, 0.2)
-        recipe.config["simulator"] = pairs.settings = settings
+            match = yield from share(_matching(pairs.matching(first, place), budget, stop), 0.04, 0.2)
+        recipe.config["simulator"], pairs.settings = match._asdict(), match.settings
+        recipe.schedule = schedule_for(match, modality)
         budget = loop.Budget.of(steps, max(deadline - time.monotonic(), 0) / 60)
         taken = yield from share(outcome.running(recipe, checkpoint, budget, seed, stop), 0.2, 0.97)
 

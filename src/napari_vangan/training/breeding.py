@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,11 @@ ISLANDS = 3  # bred apart, since quite different settings can give scans of one 
 FOUNDERS = 120
 PARENTS = 12
 KEPT = 6
+
+
+class Match(NamedTuple):
+    settings: list[Genes]
+    mismatch: float  # how far their scans are from the real ones, if the real ones are 1 from each other
 
 
 def founder(modality: str, rng: np.random.Generator) -> Genes:
@@ -31,7 +36,7 @@ def child(parents: Sequence[Genes], modality: str, rng: np.random.Generator) -> 
 
 def generations(
     real: np.ndarray, describe: Callable[[Genes], np.ndarray], modality: str, rng: np.random.Generator
-) -> Iterator[list[Genes]]:
+) -> Iterator[Match]:
     """Try settings without end, yielding the best so far. `real` has a description of each real block."""
     tried: list[Genes] = []
     descriptions, distances = [], np.empty(0)
@@ -43,12 +48,15 @@ def generations(
             tried.append(child([tried[i] for i in island], modality, rng))
         descriptions.append(describe(tried[-1]))
         if index < FOUNDERS and (index == 0 or index % 20 == 19):
-            distance = _metric(real, np.std(descriptions, axis=0))
+            distance, from_half = (_metric(part, np.std(descriptions, axis=0)) for part in (real, real[::2]))
+            usual = np.median(from_half(real[1::2])) + 1e-6
             distances = distance(np.array(descriptions))
         else:
             distances = np.append(distances, distance(descriptions[-1]))
         best = np.concatenate([_ranked(distances, island)[:KEPT] for island in range(ISLANDS)])
-        yield [tried[i] for i in best if distances[i] <= 1.5 * np.percentile(distances[best], 20)]
+        kept = best[distances[best] <= 1.5 * np.percentile(distances[best], 20)]
+        mismatch = from_half(np.array([descriptions[i] for i in kept])).mean() / usual
+        yield Match([tried[i] for i in kept], float(mismatch))
 
 
 def _ranked(distances: np.ndarray, island: int) -> np.ndarray:

@@ -52,7 +52,7 @@ class Lookalikes:
         self.samples = [patches.filled(sample[: self.depth], shape) for sample in self.samples]
         self.ghosts = quirks.find_ghosts(self.samples)
 
-    def matching(self, generator: FastUNet, device: torch.device) -> Iterator[list[Genes]]:
+    def matching(self, generator: FastUNet, device: torch.device) -> Iterator[breeding.Match]:
         """Ever better settings: those whose scans the generator's encoder answers as it does the user's."""
         rng = np.random.default_rng([self.seed, 7])
         modality = torch.tensor([MODALITIES.index(self.modality)], device=device)

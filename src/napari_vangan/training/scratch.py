@@ -18,7 +18,7 @@ from napari_vangan.training.vangan import PAPER, Schedule, VanGan
 
 UNPAIRED = {"paper": PAPER, "fast": Schedule((0.003, 0.001, 0.001), realism=3, critic_steps=2)}
 PAPER_EPOCHS = 200
-FAST_STEPS = 5000
+FAST_STEPS = 1500
 BUNDLED_STEPS = 26_000
 JOINT_SHARE = 0.015  # steps of the bundled model's second stage, per step of its first
 JOINT = Schedule((5e-5, 0.001, 0.001), renderer_first=0.8, unpaired=0.002, realism=3)

@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import napari
@@ -73,9 +74,10 @@ def segment(viewer, path, out):
     widget, rounds = warmed(viewer), []
     for _ in range(5 if path.stem == "scan" else 1):
         layer = opened(viewer, widget, path)
-        python = best(lambda: vg.segment(layer.data, layer.scale))  # noqa: B023
-        whole = press(widget, widget.segment.run)
-        rounds.append((whole, whole / python, press(widget, lambda: None, lambda: widget.measure.current)))
+        alone = partial(vg.segment, layer.data, layer.scale)
+        before, whole = best(alone), press(widget, widget.segment.run)
+        skeleton = press(widget, lambda: None, lambda: widget.measure.current)
+        rounds.append((whole, 2 * whole / (before + best(alone)), skeleton))
     figures = dict(zip(("seconds", "to_python", "skeleton"), np.median(rounds, axis=0), strict=True))
     figures["export"] = press(widget, lambda: widget.measure.export(out))
 

@@ -99,7 +99,7 @@ def segment(path, device):
 
     scan = vg.read(path)
     vg.segment(scan.data[:48, :48, :48] if "Z" in scan.axes else scan.data[:99, :99], device=device)
-    return {"seconds": best(lambda: vg.segment(scan, device=device), 2 if path.stem == "scan" else 1)}
+    return {"seconds": best(lambda: vg.segment(scan, device=device), 3 if path.stem == "scan" else 1)}
 
 
 def segment_in_float32(path, _):
@@ -158,7 +158,7 @@ def process(*command):
 def report(folder, device, widgets):
     def figures(*command):
         printed, _, memory = process(*command)
-        return json.loads(printed) | {"memory": memory}
+        return {"memory": memory} | json.loads(printed)
 
     def python(job, name=""):
         return figures(__file__, "--device", device, "--job", job, folder / name)
@@ -172,7 +172,7 @@ def report(folder, device, widgets):
 
     def row(job, name, *ways):
         cells = ("{seconds:.2f} s, {memory:.2f} GB".format(**way) if way else "" for way in ways)
-        print("", f"{job} {name}", *cells, "", sep=" | ", flush=True)
+        print("|", " | ".join([f"{job} {name}", *cells]), "|", flush=True)
         return ways
 
     python("make_files")

@@ -7,10 +7,12 @@ With no screen, put `xvfb-run -a` first. Drawing is then done by the CPU, which 
 
 import gc
 import json
+import resource
 import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -70,15 +72,23 @@ def warmed(viewer):
     return widget
 
 
+def segment_alone(layer):
+    """In a thread that then ends: the main thread would keep a second set of torch's threads alive."""
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(vg.segment, layer.data, layer.scale).result()
+
+
 def segment(viewer, path, out):
-    widget, rounds = warmed(viewer), []
+    widget, rounds, peaks = warmed(viewer), [], []
     for _ in range(5 if path.stem == "scan" else 1):
         layer = opened(viewer, widget, path)
-        alone = partial(vg.segment, layer.data, layer.scale)
+        alone = partial(segment_alone, layer)
         before, whole = best(alone), press(widget, widget.segment.run)
         skeleton = press(widget, lambda: None, lambda: widget.measure.current)
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
         rounds.append((whole, 2 * whole / (before + best(alone)), skeleton))
     figures = dict(zip(("seconds", "to_python", "skeleton"), np.median(rounds, axis=0), strict=True))
+    figures["memory"] = peaks[0]  # later, the benchmark's own runs sit on top of the widget's layers
     figures["export"] = press(widget, lambda: widget.measure.export(out))
 
     def step(act):
@@ -92,7 +102,7 @@ def segment(viewer, path, out):
         figures["whole_step"] = step(lambda at: setattr(plain, "data", mask.probabilities > at / 100))
         viewer.layers.remove(plain)
     viewer.scene.camera.zoom = np.sqrt(np.prod(viewer.canvas.size)) / (128 * layer.scale[-1])
-    return figures | {"preview": min(press(widget, widget.segment.preview) for _ in range(2))}
+    return figures | {"preview": min(press(widget, widget.segment.preview) for _ in range(3))}
 
 
 def measure(viewer, path, out):

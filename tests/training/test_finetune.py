@@ -50,13 +50,14 @@ def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatc
     assert catalog.model_hash(bundled) == before
 
 
-def test_stop_keeps_what_was_learned(scans, tmp_path):
+def test_stop_keeps_what_was_learned(scans, tmp_path, monkeypatch):
+    monkeypatch.setattr(adapting, "MAX_MISMATCH", np.inf)  # G then learns from the second step on
     stop = threading.Event()
     work = finetuning(scans, tmp_path / "out", minutes=60, steps=9, stop=stop)
     model = finish(work, lambda step: isinstance(step.detail, Step) and step.detail.index and stop.set())
     config, tensors = storage.load(tmp_path / "out" / "checkpoint.safetensors")
     assert config["run"]["steps"] == 2
-    assert torch.equal(storage.load(model)[1]["F.stem.weight"], tensors["F.stem.weight"])
+    assert torch.equal(storage.load(model)[1]["F.physics.response"], tensors["F.physics.response"])
     scan = vg.read(scans / "mouse 0.tif")
     assert not np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
 

@@ -79,22 +79,32 @@ WORKER = """
 import sys, torch
 from pathlib import Path
 from napari_vangan.progress import finish
-from napari_vangan.training import loop, scratch, unpaired, outcome
+from napari_vangan.training import adapting, finetuning, loop, scratch, unpaired, outcome
 
 def keep(recipe, out):
     torch.save(recipe.networks.state_dict(), out / f"{loop.rank()}.pt")
 
 unpaired.PATCH["fast"], outcome.save_model = 32, keep
-finish(scratch.training_unpaired(Path(sys.argv[1]), Path(sys.argv[2]), steps=2, device="cpu"))
+matching = adapting._matching
+
+def disagreeing(*args):
+    return (yield from matching(*args))._replace(mismatch=9.0 * loop.rank())
+
+adapting._matching, adapting.catalog.remember = disagreeing, lambda path: None
+train = {"train": scratch.training_unpaired, "finetune": finetuning}[sys.argv[3]]
+finish(train(Path(sys.argv[1]), Path(sys.argv[2]), steps=2, device="cpu"))
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="torchrun is used on Linux")
-def test_two_processes_under_torchrun_keep_the_same_weights(scans, tmp_path):
+@pytest.mark.parametrize("job", ["train", "finetune"])
+def test_two_processes_under_torchrun_keep_the_same_weights(scans, tmp_path, job):
     (tmp_path / "worker.py").write_text(WORKER)
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     subprocess.run(
-        [*launch, "--nproc-per-node=2", tmp_path / "worker.py", scans, tmp_path / "out"], check=True
+        [*launch, "--nproc-per-node=2", tmp_path / "worker.py", scans, tmp_path / "out", job],
+        check=True,
+        timeout=300,
     )
     first, second = (torch.load(tmp_path / "out" / f"{rank}.pt") for rank in range(2))
     torch.testing.assert_close(first, second, atol=0, rtol=0)

@@ -102,6 +102,7 @@ def adapting(
             tries = min(MAX_TRIES, math.inf if steps is None else steps)
             budget = loop.Budget(tries, MATCHING_SHARE * (deadline - time.monotonic()))
             match = yield from share(_matching(pairs.matching(first, place), budget, stop), 0.04, 0.2)
+        match = loop.from_first(match)  # processes that took different kinds of step would wait for ever
         recipe.config["simulator"], pairs.settings = match._asdict(), match.settings
         recipe.schedule = schedule_for(match, modality)
         budget = loop.Budget.of(steps, max(deadline - time.monotonic(), 0) / 60)

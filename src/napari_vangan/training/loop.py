@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from napari_vangan.progress import Progress, Work
 from napari_vangan.training.optimisers import Diverged, Optimiser
 from napari_vangan.training.reports import Step
 
+T = TypeVar("T")
 CHECKPOINT_SECONDS = 30
 
 
@@ -77,6 +78,14 @@ def joined(device_name: str | None) -> Iterator[torch.device]:
         yield device
     finally:
         distributed.destroy_process_group()
+
+
+def from_first(value: T) -> T:
+    """The first process's value, in every process."""
+    held = [value]
+    if distributed.is_available() and distributed.is_initialized():
+        distributed.broadcast_object_list(held, 0)
+    return held[0]
 
 
 def _agreed(values: list[float], device: torch.device) -> list[float]:

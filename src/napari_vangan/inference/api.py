@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,25 +15,27 @@ from napari_vangan.inference.tiling import Box, TileDone
 from napari_vangan.io import Scan
 from napari_vangan.models import catalog
 from napari_vangan.progress import Progress, Work, finish
-from napari_vangan.settings import Settings, checked_voxel_size
+from napari_vangan.settings import Acquisition, Settings, checked_voxel_size
 
 MAX_VOXELS = 2_000_000_000  # of a result held in memory
 
 
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """All that the model finds in an image.
+
+    `surface` and `epidermis_base` are None where there is no skin. Otherwise each is a float32 map over the
+    two axes that are not depth, in their stored order. It holds the distance in voxels, along
+    `acquisition.depth`, from the centre of the shallowest plane to where the epidermis begins or ends.
+    """
+
+    probability: Any  # on the image's grid
+    acquisition: Acquisition | None = None  # None for a picture
+    surface: np.ndarray | None = None
+    epidermis_base: np.ndarray | None = None
+
+
 def segment(
-    image: Scan | Any,
-    voxel_size: Sequence[float] | float | None = None,
-    *,
-    modality: str = "rsom",
-    model: str | Path | None = None,
-    device: str | None = None,
-    **options: Any,
-) -> np.ndarray:
-    """Each voxel's probability of being vessel; above 0.5 is the default mask. Options are `segmenting`'s."""
-    return finish(segmenting(image, voxel_size, modality=modality, model=model, device=device, **options))
-
-
-def segmenting(
     image: Scan | Any,
     voxel_size: Sequence[float] | float | None = None,
     *,
@@ -43,13 +46,32 @@ def segmenting(
     region: Box | None = None,
     out: Any = None,
     tile_voxels: int | None = None,
-) -> Work[Any]:
+) -> np.ndarray:
+    """Each voxel's probability of being vessel; above 0.5 is the default mask. Options are `segmenting`'s."""
+    settings = Settings(modality=modality, model=None if model is None else str(model), vessels=vessels)
+    work = segmenting(
+        image, voxel_size, settings, device=device, region=region, out=out, tile_voxels=tile_voxels
+    )
+    return finish(work).probability
+
+
+def segmenting(
+    image: Scan | Any,
+    voxel_size: Sequence[float] | float | None = None,
+    settings: Settings | None = None,
+    *,
+    device: str | None = None,
+    region: Box | None = None,
+    out: Any = None,
+    tile_voxels: int | None = None,
+) -> Work[Segmentation]:
     """`segment`, with progress.
 
     Only `region` is computed, if given. `out` is a zero-filled array to write to, such as a Zarr array.
     `tile_voxels` caps the size of a tile.
     """
-    settings = Settings(modality=modality, vessels=vessels)
+    settings = settings or Settings()
+    model = settings.model
     array, ndim = _pixels(image, model)
     if voxel_size is None and isinstance(image, Scan):
         voxel_size = image.voxel_size
@@ -78,11 +100,12 @@ def segmenting(
             out=out,
             tile_voxels=tile_voxels,
         )
-        return out
+        return Segmentation(out)
     yield Progress("Loading the model", 0)
     from napari_vangan.inference.generator import Generator
 
-    predict = Generator(path, settings.modality, device)
+    acquisition = Acquisition("rsom" if settings.modality == "auto" else settings.modality)
+    predict = Generator(path, acquisition.modality, device)
     yield Progress("Segmenting", 0)
     cubes = Cubes(array, spacing)
     if predict.preset == "fast":
@@ -99,7 +122,7 @@ def segmenting(
         found = yield from paper.sliding(paper.preprocess(array), predict)
         out[region] = np.clip(paper.with_depth(found, shape[0]), 0, 1)[region]
         yield Progress("Segmenting", 1, TileDone(out, region))
-    return out
+    return Segmentation(out, acquisition)
 
 
 def _pixels(image: Scan | Any, model: str | Path | None) -> tuple[Any, int]:

@@ -125,15 +125,7 @@ def segmenting_scan(scan: Opened, settings: Settings, device: str | None, out: A
 
     axes = "YXS" if scan.image.ndim > len(scan.shape) else "ZYX"[-len(scan.shape) :]
     image = io.Scan(scan.image, axes, scan.voxel_size)
-    work = segmenting(
-        image,
-        modality=settings.modality,
-        model=settings.model,
-        vessels=settings.vessels,
-        device=device,
-        out=out,
-    )
-    return (yield from work)
+    return (yield from segmenting(image, None, settings, device=device, out=out)).probability
 
 
 def segmenting_in_memory(

@@ -47,9 +47,7 @@ def predicting(
     from napari_vangan.inference import devices, segmenting
 
     yield Progress("Loading the model", 0, Device(devices.describe()))
-    modality, model, vessels = settings.modality, settings.model, settings.vessels
-    work = segmenting(image, source.voxel_size, modality=modality, model=model, vessels=vessels, region=box)
-    return (yield from work)
+    return (yield from segmenting(image, source.voxel_size, settings, region=box)).probability
 
 
 def previewing(source: Source, settings: Settings, box: tuple[slice, ...]) -> Work[np.ndarray]:

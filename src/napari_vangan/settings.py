@@ -1,8 +1,9 @@
-"""The choices that decide a result, checked in one place for every interface."""
+"""The choices that decide a result: one table, from which options, forms and records are made."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
 
 from napari_vangan.errors import InputError
 
@@ -11,6 +12,7 @@ POLARITIES = ("auto", "bright", "dark")
 DEPTH_DIRECTIONS = ("+z", "-z", "+y", "-y", "+x", "-x")  # the way along which depth increases
 
 VoxelSize = tuple[float, ...]
+Step = Literal["read", "segment", "mask", "measure"]
 
 
 def checked_choice(what: str, value: str, choices: Sequence[str]) -> str:
@@ -29,9 +31,13 @@ def checked_voxel_size(voxel_size: Sequence[float] | float, ndim: int) -> VoxelS
     try:
         sizes = np.asarray(voxel_size, dtype=float)
     except (TypeError, ValueError):
-        raise InputError(f"The voxel size {voxel_size!r} is not numbers: {cure}.") from None
+        raise InputError(
+            f"The voxel size {voxel_size!r} is not numbers: {cure}.", setting="voxel_size"
+        ) from None
     if sizes.shape not in ((), (ndim,)) or not all(0 < size < math.inf for size in sizes.flat):
-        raise InputError(f"The voxel size {voxel_size!r} does not fit this image: {cure}.")
+        raise InputError(
+            f"The voxel size {voxel_size!r} does not fit this image: {cure}.", setting="voxel_size"
+        )
     return tuple(np.broadcast_to(sizes, ndim).tolist())
 
 
@@ -46,24 +52,133 @@ class Acquisition:
 
 
 @dataclass(frozen=True)
-class Settings:
-    """How a scan becomes a mask."""
+class Setting:
+    """What an interface needs to know to offer one field of `Settings`."""
 
-    modality: str = "rsom"
-    model: str | None = None  # a bundled model's name or a path; None picks by the number of axes
-    vessels: str = "auto"  # whether a 2D picture's vessels are bright or dark
-    depth: str = "auto"  # one of DEPTH_DIRECTIONS
-    scale: float | None = None  # how many times coarser than the scan's grid the network works; None finds it
-    threshold: float = 0.5  # probabilities above this are vessel
-    min_size: int = 0  # objects of fewer voxels are dropped
+    step: Step  # the first step of the pipeline that it changes
+    label: str
+    help: str
+    kind: type = str  # of the value, or of each of its numbers
+    choices: tuple[str, ...] = ()
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    count: int | None = 1  # how many numbers it holds; None for any
+    metavar: str = ""  # stands for the value in the command's help
+
+    def checked(self, value: Any) -> Any:
+        """`value`, which may be text, in the setting's own type."""
+        what = self.label.split(" (")[0].lower()
+        if self.choices:
+            return checked_choice(what, value, self.choices)
+        if self.kind is str:
+            return str(value)
+        low, high = self.limits
+        words = value.replace(",", " ").split() if isinstance(value, str) else value
+        try:
+            numbers = [float(word) for word in (words if getattr(words, "__len__", None) else [words])]
+        except (TypeError, ValueError):
+            numbers = [math.nan]
+        if len(numbers) != (self.count or len(numbers)) or not all(
+            math.isfinite(number) and low <= number <= high and self.kind(number) == number
+            for number in numbers
+        ):
+            wanted = {1: "a {}number", None: "{}numbers"}.get(self.count, f"{self.count} {{}}numbers")
+            bounds = f" from {low:g} to {high:g}" if high < math.inf else f" of {low:g} or more"
+            raise InputError(
+                f"Cannot use {value!r} as the {what}: "
+                f"give {wanted.format('whole ' * (self.kind is int))}{bounds * (low > -math.inf)}."
+            )
+        return self.kind(numbers[0]) if self.count == 1 else tuple(map(self.kind, numbers))
+
+
+def _setting(default: Any, step: Step, label: str, help: str, **more: Any) -> Any:
+    return field(default=default, metadata={"setting": Setting(step, label, help, **more)})
+
+
+_POSITIVE = (0, math.inf)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every choice that decides a result, apart from the voxel size, the region and the corrections.
+
+    `SETTINGS` describes each field. None, or "auto", leaves a choice to be found from the scan.
+    """
+
+    modality: str = _setting(
+        "rsom", "segment", "Modality", "The kind of scanner that made a stack.",
+        choices=("auto", *MODALITIES),
+    )  # fmt: skip
+    model: str | None = _setting(
+        None, "segment", "Model", "vangan (for stacks), vesselmorph (for pictures), or a model's path.",
+        metavar="NAME",
+    )  # fmt: skip
+    vessels: str = _setting(
+        "auto", "segment", "Vessel contrast", "Whether vessels are brighter or darker than the tissue.",
+        choices=POLARITIES,
+    )  # fmt: skip
+    depth: str = _setting(
+        "auto", "segment", "Depth direction", "The way along which a stack runs deeper into the tissue.",
+        choices=("auto", *DEPTH_DIRECTIONS),
+    )  # fmt: skip
+    scale: float | None = _setting(
+        None, "segment", "Working scale", "How many times coarser than the scan's grid the network works.",
+        kind=float, limits=(0.25, 16), metavar="FACTOR",
+    )  # fmt: skip
+    threshold: float = _setting(
+        0.5, "mask", "Threshold", "Probabilities above this are vessel.",
+        kind=float, limits=(0, 1), metavar="P",
+    )  # fmt: skip
+    min_size: int = _setting(
+        0, "mask", "Smallest object (voxels)", "Drop objects of fewer voxels than this.",
+        kind=int, limits=_POSITIVE, metavar="VOXELS",
+    )  # fmt: skip
+    tissue: str = _setting(
+        "auto", "measure", "Tissue",
+        "What densities refer to: the scanned tissue below its surface, or the whole box.",
+        choices=("auto", "box"),
+    )  # fmt: skip
+    depth_range: tuple[float, float] | None = _setting(
+        None, "measure", "Depth range (µm)", "Measure only between these depths below the surface, in µm.",
+        kind=float, limits=_POSITIVE, count=2, metavar="FROM TO",
+    )  # fmt: skip
+    small_vessel: float = _setting(
+        40.0, "measure", "Small vessels up to (µm)", "The widest diameter that counts as small, in µm.",
+        kind=float, limits=_POSITIVE, metavar="UM",
+    )  # fmt: skip
+    channel: int | str | None = _setting(
+        None, "read", "Channel", "The channel to use, by name or counted from 0.", metavar="N"
+    )
+    time: int | None = _setting(
+        None, "read", "Time point", "The time point to use, counted from 0.",
+        kind=int, limits=_POSITIVE, metavar="N",
+    )  # fmt: skip
+    depth_axis: int | str | None = _setting(
+        None, "read", "Depth axis", "Which of a transposed stack's axes is to become z.", metavar="0|1|2"
+    )
+    values: tuple[float, ...] | None = _setting(
+        None, "read", "Vessel values", "The values that mean vessel, in a mask with more than one.",
+        kind=float, count=None, metavar="V...",
+    )  # fmt: skip
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "modality", checked_choice("modality", self.modality, ("auto", *MODALITIES)))
-        object.__setattr__(
-            self, "depth", checked_choice("depth direction", self.depth, ("auto", *DEPTH_DIRECTIONS))
-        )
-        object.__setattr__(self, "vessels", checked_choice("vessel shade", self.vessels, POLARITIES))
-        if not 0 <= self.threshold <= 1:
-            raise InputError(f"The threshold is a probability: give 0 to 1, not {self.threshold}.")
-        if self.min_size < 0:
-            raise InputError(f"The smallest object size counts voxels: give 0 or more, not {self.min_size}.")
+        for entry in fields(self):
+            value = getattr(self, entry.name)
+            try:
+                value = entry.default if value is None else SETTINGS[entry.name].checked(value)
+            except InputError as error:
+                error.setting = entry.name
+                raise
+            if entry.name in ("channel", "depth_axis") and value and value.isdecimal():
+                value = int(value)
+            object.__setattr__(self, entry.name, value)
+        if self.depth_range and self.depth_range[0] >= self.depth_range[1]:
+            raise InputError(
+                "The depth range is empty: give the shallower depth first.", setting="depth_range"
+            )
+
+    def of(self, *steps: Step) -> dict[str, Any]:
+        """The values of the settings that belong to `steps`, by name."""
+        return {name: getattr(self, name) for name, setting in SETTINGS.items() if setting.step in steps}
+
+
+SETTINGS: dict[str, Setting] = {entry.name: entry.metadata["setting"] for entry in fields(Settings)}

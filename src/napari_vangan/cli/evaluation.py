@@ -45,7 +45,7 @@ def evaluate(
     from napari_vangan.pipeline import evaluation
     from napari_vangan.pipeline.jobs import Job
 
-    settings = Settings(modality, model, vessels, threshold, min_size)
+    settings = Settings(modality, model, vessels, threshold=threshold, min_size=min_size)
     size, vessel = options.voxel_size(voxel_size), options.values(values)
     paths = evaluation.files_to_score(options.expanded(files))
     if labels and len(paths) > 1 and not evaluation.is_collection(labels):

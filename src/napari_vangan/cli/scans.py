@@ -41,7 +41,7 @@ def segment(
     from napari_vangan.pipeline.jobs import Job
     from napari_vangan.pipeline.run import segmenting_file
 
-    settings = Settings(modality, model, vessels, threshold, min_size)
+    settings = Settings(modality, model, vessels, threshold=threshold, min_size=min_size)
     paths = options.expanded(files)
     for_each(
         paths,

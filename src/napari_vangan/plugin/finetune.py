@@ -1,5 +1,6 @@
 """The `Fine-tune` widget: adapting the model to a folder of the user's scans."""
 
+import math
 import threading
 from pathlib import Path
 from typing import Any
@@ -9,25 +10,25 @@ from napari.viewer import Viewer
 from qtpy.QtWidgets import QDialog, QVBoxLayout
 
 from napari_vangan.errors import InputError
-from napari_vangan.plugin.controls import Log, Note, Number, Section, folded, row
-from napari_vangan.plugin.fields import ModelChoice, VoxelSizeField, modality_choice
+from napari_vangan.plugin.controls import Log, Note
+from napari_vangan.plugin.forms import Form, Number, PathEdit, Row, folded
 from napari_vangan.plugin.layers import contrast_limits
 from napari_vangan.plugin.panel import Panel
-from napari_vangan.plugin.paths import PathField
 from napari_vangan.plugin.plots import Curves, Pictures
+from napari_vangan.plugin.setting_fields import DeviceChoice, Numbers, VoxelSizeEdit, setting_field
 from napari_vangan.plugin.workers import Job
 from napari_vangan.progress import Progress, Work
 from napari_vangan.settings import Settings
 from napari_vangan.training.reports import Comparison, FolderCheck, Step
 
-NETWORKS = {"G": "Segmenter", "F": "Renderer", "Dx": "Scan critic", "Dy": "Mask critic"}
+NETWORKS = {"G": "Segmenter", "F": "Renderer", "Dx": "Scan discriminator", "Dy": "Mask discriminator"}
 
 
-def _finetuning(images: Path, out: Path, **options: Any) -> Work[Path]:
+def _finetuning(**options: Any) -> Work[Path]:
     yield Progress("Loading the model", 0)
     from napari_vangan.training import finetuning
 
-    return (yield from finetuning(images, out, **options))
+    return (yield from finetuning(**options))
 
 
 def from_above(comparison: Comparison) -> dict[str, np.ndarray]:
@@ -47,25 +48,53 @@ class FinetuneWidget(Panel):
         super().__init__(napari_viewer)
         self.result: Path | None = None
         self._stop = threading.Event()
-        self.scans = PathField("A few scans from your scanner. They need no labels.", "Folder of your scans")
-        self.modality = modality_choice()
-        self.minutes = Number(
-            "The whole run takes about this long.", 0.01, 10_000, 5, decimals=2, unit="minutes"
+        # The fields are named after the arguments of `training.finetuning`.
+        self.form = Form(
+            "Your scans",
+            PathEdit(
+                "Folder of your scans",
+                name="images",
+                label="Scans",
+                tooltip="A few scans from your scanner. They need no labels.",
+            ),
+            setting_field("modality"),
+            Number(
+                5,
+                0.01,
+                unit="minutes",
+                name="minutes",
+                label="Time",
+                tooltip="The whole run takes about this long.",
+            ),
+            PathEdit(
+                "Folder for the model",
+                name="out",
+                label="Save in",
+                tooltip="The new model takes this folder's name.\nA run that was cut short goes on from it.",
+            ),
         )
-        self.out = PathField(
-            "The new model takes this folder's name.\nA run that was cut short goes on from it.",
-            "Folder for the model",
+        self.more = Form(
+            "",
+            setting_field("model", label="Start from"),
+            PathEdit(
+                "Optional folder",
+                name="labels",
+                label="Masks",
+                tooltip="Vessel masks that look like your tissue's. They need not match the scans.",
+            ),
+            VoxelSizeEdit("Leave it empty to use each file's own."),
+            Numbers(
+                ("from", "to"),
+                0,
+                math.inf,
+                unit="µm",
+                unset="any",
+                name="diameters_um",
+                label="Diameters",
+                tooltip="The range of the simulated vessels, which are used when you give no masks.",
+            ),
+            DeviceChoice(),
         )
-        self.model = ModelChoice()
-        self.masks = PathField(
-            "Vessel masks that look like your tissue's. They need not match the scans.",
-            "Optional folder",
-        )
-        self.size_field = VoxelSizeField("Leave it empty to use each file's own.")
-        tip = "In µm: the range of the simulated vessels, which are used when you give no masks."
-        self.diameters = [
-            Number(tip, 0, 1e5, 0, decimals=1, unit="µm", unset=end) for end in ("thinnest", "widest")
-        ]
         self.log = Log()
         self.curves = Curves(
             "Training losses, each on its own scale.\nThe networks compete, so these need not fall steadily."
@@ -85,33 +114,23 @@ class FinetuneWidget(Panel):
         layout.addWidget(self.comparison, 1)
         layout.addWidget(self._verdict)
 
-        self._main, self._more, self._live = Section("Your scans"), Section(""), Section("Training")
-        self._main.add("Scans", self.scans)
-        self._main.add("Modality", self.modality)
-        self._main.add("Time", self.minutes)
-        self._main.add("Save in", self.out)
-        self._more.add("Start from", self.model)
-        self._more.add("Masks", self.masks)
-        self._more.add("Voxel (µm)", self.size_field)
-        self._more.add("Diameters", row(*self.diameters))
-        for part in (self.pictures, self.curves):
-            self._live.form.addRow(part)
+        self._live = Form("Training", self.pictures, self.curves)
         self._live.hide()
-        self.body.addWidget(
-            Note("If the bundled model does poorly on your scanner, let it learn from your scans.")
+        self.add(
+            Note("If the bundled model does poorly on your scanner, let it learn from your scans."),
+            self.form,
+            folded("Model, masks, sizes and device", self.more),
+            self._live,
         )
-        self.body.addWidget(self._main)
-        self.body.addWidget(folded("Model, masks and sizes", self._more))
-        self.body.addWidget(self._live)
         self.body.addWidget(self.log, 1)
         self.body.addStretch()
-        self.footer.addWidget(row(self.compare_button, self.start_button))
-        self.scans.changed.connect(self._suggest_out)
+        self.footer.addWidget(Row(self.compare_button, self.start_button).native)
+        self.form.images.changed.connect(self._suggest_out)
         self.dismissed.connect(self._dialog.hide)
         self.refresh()
 
     def refresh(self) -> None:
-        for part in (self._main, self._more, self.start_button):
+        for part in (self.form.native, self.more.native, self.start_button):
             part.setEnabled(not self.runner.busy)
         self.compare_button.setEnabled(bool(self.comparison.images))
         self.cancel_button.setEnabled(not self._stop.is_set())
@@ -119,29 +138,19 @@ class FinetuneWidget(Panel):
     def start(self) -> None:
         if self.runner.busy:
             return
-        images = self.scans.required("the folder of scans")
-        diameters = tuple(box.value() for box in self.diameters)
-        if any(diameters) and not 0 < diameters[0] <= diameters[1]:
-            raise InputError("Give both diameters, the thinnest first, or set both to 0.")
+        self.form.images.required("the folder of scans")
+        self.form.out.required("a folder for the model")
+        options = self.form.values() | self.more.values()
+        if (diameters := options["diameters_um"]) and not 0 < diameters[0] <= diameters[1]:
+            raise InputError("Give the thinnest diameter first, and make it more than 0.")
         self._stop = threading.Event()
-        work = _finetuning(
-            images,
-            self.out.required("a folder for the model"),
-            labels=self.masks.path(),
-            minutes=self.minutes.value(),
-            model=self.model.value(),
-            modality=self.modality.value(),
-            voxel_size=self.size_field.value(),
-            diameters_um=diameters if any(diameters) else None,
-            stop=self._stop,
-        )
         self.result = None
         self.curves.series.clear()
         self.log.display([])
         for pictures in (self.pictures, self.comparison):
             pictures.display({})
         self._dialog.hide()
-        self.runner.start(Job(work, self._finished, self._show))
+        self.runner.start(Job(_finetuning(**options, stop=self._stop), self._finished, self._show))
 
     def cancel(self) -> None:
         self._stop.set()
@@ -169,11 +178,9 @@ class FinetuneWidget(Panel):
 
     def _finished(self, model: Path) -> None:
         self.result = model
-        for models in self.window().findChildren(ModelChoice):  # type: ignore[union-attr]
-            models.relist()
         self.status.say(f"Done. Choose the model “{model.parent.name}” in Segment vessels or Study.")
         if self.comparison.images:
             self.compare()
 
     def _suggest_out(self) -> None:
-        self.out.suggest(self.scans.path(), "model")
+        self.form.out.suggest(self.form.images.value, "model")

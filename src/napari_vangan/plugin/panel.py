@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QProgressBar, QPushButton, QScrollArea, QSizePolicy, 
 
 from napari_vangan.errors import InputError
 from napari_vangan.plugin.controls import Note, button, row
+from napari_vangan.plugin.forms import Part, native
 from napari_vangan.plugin.workers import Runner
 from napari_vangan.progress import Progress
 
@@ -24,7 +25,14 @@ QGroupBox {{ font-weight: bold; border: none; border-top: 1px solid {rule}; bord
 QGroupBox QWidget {{ font-weight: normal; }}
 QGroupBox::title {{ left: 0; top: 5px; padding: 0 6px 0 0; }}
 QGroupBox:flat {{ border: none; margin-top: 0; }}
-Number, QLineEdit#text, Log {{ background-color: {well}; border: 1px solid {rule}; border-radius: 2px; }}
+QLabel#heading {{ font-weight: bold; border-bottom: 1px solid {rule}; padding-top: 2px; }}
+QLabel[objectName="magicgui.QLabel"] {{ min-width: {label_width}px; }}
+QLabel#inside {{ color: {hint}; background: none; padding: 0; }}
+QLineEdit {{ min-height: 16px; }}
+QComboBox {{ padding: 3px 0 3px 6px; }}
+QComboBox::drop-down {{ width: 20px; }}
+QCollapsible > QPushButton, QCollapsible > QPushButton:checked {{ background: none; padding-left: 0; }}
+Number, QLineEdit, Log {{ background-color: {well}; border: 1px solid {rule}; border-radius: 2px; }}
 Number {{ min-width: 24px; min-height: 18px; padding: 1px 2px; }}
 QLineEdit#text {{ min-height: 16px; }}
 Choice {{ padding: 3px 0 3px 6px; }}
@@ -97,6 +105,11 @@ class Panel(QWidget):
         self.runner.cancel()
         super().closeEvent(event)
 
+    def add(self, *parts: Part) -> None:
+        """Put forms, or Qt widgets, below those already in the scrolling part."""
+        for part in parts:
+            self.body.addWidget(native(part))
+
     def action(self, text: str, tip: str, act: Callable[[], object], *, main: bool = False) -> QPushButton:
         return button(text, tip, self.attempt(act), main=main)
 
@@ -157,7 +170,8 @@ class Panel(QWidget):
             "rule": theme.primary,
             "well": theme.console,
         }
-        self.setStyleSheet(STYLE.format(**{k: v.as_hex() for k, v in shades.items()}, **TONES[theme.type]))
+        colours = {name: colour.as_hex() for name, colour in shades.items()} | TONES[theme.type]
+        self.setStyleSheet(STYLE.format(**colours, label_width=self.fontMetrics().averageCharWidth() * 17))
 
 
 class _Attempt(QObject):

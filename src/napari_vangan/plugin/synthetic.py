@@ -8,9 +8,11 @@ from napari.viewer import Viewer
 from qtpy.QtWidgets import QFileDialog
 
 from napari_vangan.plugin import layers
-from napari_vangan.plugin.controls import Choice, Note, Number, Section, row
+from napari_vangan.plugin.controls import Note
+from napari_vangan.plugin.forms import Choice, Form, Number, Row
 from napari_vangan.plugin.panel import Panel
 from napari_vangan.plugin.reader import sample_layers
+from napari_vangan.plugin.setting_fields import Numbers
 from napari_vangan.plugin.workers import Job, calling
 
 if TYPE_CHECKING:
@@ -20,55 +22,87 @@ KINDS = {"Branching trees": "tree", "Tumour": "tumour", "Capillary bed": "capill
 SCANNERS = {"RSOM": "rsom", "RSOM, envelope": "rsom_envelope", "PACT": "pact", "Microscopy": "microscopy"}
 
 
-def _simulated(*args: Any, **options: Any) -> "Sample":
+def _simulated(**options: Any) -> "Sample":
     from napari_vangan import synth
 
-    return synth.sample(*args, **options)
+    return synth.sample(**options)
 
 
 class SyntheticWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self._made: tuple[Sample, str] | None = None
-        self.kind = Choice("The kind of network to grow.", KINDS)
-        self.thinnest = Number("The thinnest vessel, in voxels.", 1, 200, 3, decimals=1)
-        self.widest = Number("The widest vessel, in voxels.", 1, 200, 18, decimals=1)
-        self.thinnest.setPrefix("from ")
-        self.widest.setPrefix("to ")
-        self.widest.setSuffix(" voxels")
-        self.fraction = Number(
-            "Vessels grow until they fill this much.", 0, 60, 3, decimals=1, unit="% of the volume"
+        # The fields are named after the arguments of `synth.sample`.
+        self.scan = Form(
+            "Scan",
+            Choice(
+                SCANNERS,
+                name="modality",
+                label="Scanner",
+                tooltip="The scanner whose light, sound and noise are simulated.",
+            ),
+            Numbers(
+                tuple("zyx"),
+                3,
+                2048,
+                whole=True,
+                value=(96, 192, 192),
+                name="shape",
+                label="Size",
+                tooltip="In voxels.",
+            ),
+            Number(
+                0,
+                0,
+                2**31 - 1,
+                whole=True,
+                name="seed",
+                label="Seed",
+                tooltip="The same seed and settings give the same scan.",
+            ),
         )
-        self.loops = Number(
-            "The share of free ends that join another vessel.", 0, 100, 10, unit="% of the ends"
+        self.vessels = Form(
+            "Vessels",
+            Choice(KINDS, name="kind", label="Network", tooltip="The kind of network to grow."),
+            Numbers(
+                ("from", "to"),
+                1,
+                200,
+                value=(3, 18),
+                unit="voxels",
+                name="diameter",
+                label="Diameters",
+                tooltip="The thinnest and the widest vessel.",
+            ),
+            Number(
+                3,
+                0,
+                60,
+                unit="% of the volume",
+                name="fraction",
+                label="Amount",
+                tooltip="Vessels grow until they fill this much.",
+            ),
+            Number(
+                10,
+                0,
+                100,
+                unit="% of the ends",
+                name="loops",
+                label="Loops",
+                tooltip="The share of free ends that join another vessel.",
+            ),
         )
-        self.scanner = Choice("The scanner whose light, sound and noise are simulated.", SCANNERS)
-        self.sides = [Number("The scan's size in voxels.", 3, 2048, side) for side in (96, 192, 192)]
-        for axis, side in zip("zyx", self.sides, strict=True):
-            side.setPrefix(f"{axis} ")
-        self.seed = Number("The same seed and settings give the same scan.", 0, 2**31 - 1, 0)
         self.generate_button = self.action(
             "Generate", "Add the scan and its true mask.", self.generate, main=True
         )
         self.save_button = self.action(
             "Save…", "Write the last scan, its true mask and its graph.", self.save
         )
-
-        vessels, scan = Section("Vessels"), Section("Scan")
-        vessels.add("Network", self.kind)
-        vessels.add("Diameters", row(self.thinnest, self.widest))
-        vessels.add("Amount", self.fraction)
-        vessels.add("Loops", self.loops)
-        scan.add("Scanner", self.scanner)
-        scan.add("Size", row(*self.sides))
-        scan.add("Seed", self.seed)
-        self.body.addWidget(
-            Note("Simulate a scan whose vessels are known exactly, to practise on or to test with.")
-        )
-        self.body.addWidget(vessels)
-        self.body.addWidget(scan)
+        purpose = Note("Simulate a scan whose vessels are known exactly, to practise on or to test with.")
+        self.add(purpose, self.scan, self.vessels)
         self.body.addStretch()
-        self.footer.addWidget(row(self.save_button, self.generate_button, stretch=(1, 2)))
+        self.footer.addWidget(Row(self.save_button, self.generate_button, stretch=(1, 2)).native)
         self.refresh()
 
     def refresh(self) -> None:
@@ -76,16 +110,11 @@ class SyntheticWidget(Panel):
         self.save_button.setEnabled(not self.runner.busy and self._made is not None)
 
     def generate(self) -> None:
-        scanner, kind, seed = self.scanner.value(), self.kind.value(), int(self.seed.value())
-        vessels = {
-            "kind": kind,
-            "diameter": (self.thinnest.value(), self.widest.value()),
-            "fraction": self.fraction.value() / 100,
-            "loops": self.loops.value() / 100,
-        }
-        shape = tuple(int(side.value()) for side in self.sides)
-        work = calling("Simulating", _simulated, scanner, shape, seed, **vessels)
-        self.runner.start(Job(work, partial(self._add, scanner, f"{scanner}_{kind}_{seed}")))
+        options = self.scan.values() | self.vessels.values()
+        options |= {share: options[share] / 100 for share in ("fraction", "loops")}
+        name = "_".join(str(options[key]) for key in ("modality", "kind", "seed"))
+        work = calling("Simulating", _simulated, **options)
+        self.runner.start(Job(work, partial(self._add, options["modality"], name)))
 
     def _add(self, scanner: str, name: str, sample: "Sample") -> None:
         self._made = sample, name

@@ -3,7 +3,7 @@ import pytest
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.morphometry import measure, measurements, measuring
+from napari_vangan.morphometry import checks, measure, measuring
 
 from . import cases
 from .drawn import CUBES, FINE_Z, draw
@@ -78,7 +78,7 @@ def test_probabilities_are_refused():
 def test_a_mask_past_the_limits_is_refused(mask, monkeypatch):
     with pytest.raises(InputError, match="over the limit"):
         measure(np.broadcast_to(False, (2000, 2000, 2000)), 20)
-    monkeypatch.setattr(measurements, "MAX_VESSEL_VOXELS", 100)
+    monkeypatch.setattr(checks, "MAX_VESSEL_VOXELS", 100)
     with pytest.raises(InputError, match="vessel voxels"):
         measure(mask, 20)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import napari_vangan as vg
-from napari_vangan.morphometry import measure, skeletonize
+from napari_vangan.morphometry import Depths, measure, skeletonize
 from napari_vangan.morphometry.distance import wall_distances
 from napari_vangan.morphometry.graph import trace
 from napari_vangan.morphometry.grid import Grid
@@ -62,8 +62,8 @@ def test_cleanup_breaks_no_connection_and_gives_finite_tables(case):
 
 @given(random_masks())
 def test_wall_distances_are_scipys(case):
-    grid = Grid.of(*case)
-    voxels = grid.vessel_voxels()
+    grid = Grid.of(case[0], Depths(case[0].shape, case[1]))
+    voxels = np.flatnonzero(grid.cells == 1)
     vessel = grid.cells == 1 if grid.ndim == 3 else grid.cells[1] == 1
     expected = ndimage.distance_transform_edt(vessel, grid.spacing[-grid.ndim :])[vessel]
     assert wall_distances(grid, voxels) == pytest.approx(expected, rel=1e-5)
@@ -90,8 +90,8 @@ def test_paths_are_those_that_skan_traces():
 
     masks = [draw(turned(tubes, 5)) for tubes, _ in cases.networks(3).values()]
     for mask in [*masks, draw([ring(12, 3)]), tangle()]:
-        grid = Grid.of(skeletonize(mask), (1, 1, 1))
-        voxels = grid.vessel_voxels()
+        grid = Grid.of(skeletonize(mask), Depths(mask.shape, 1))
+        voxels = np.flatnonzero(grid.cells == 1)
         graph = trace(grid, grid.flat * np.uint8(RESTING) * (grid.flat == 1), voxels, np.ones(len(voxels)))
         theirs = skan.Skeleton(grid.cells == 1)
         # The two may end a path on different voxels of one junction, so those are left out.

@@ -1,6 +1,9 @@
-"""From a vessel mask to its skeleton, graph and measurements."""
+"""From a vessel mask to its skeleton, graph and measurements.
 
-from napari_vangan.morphometry.measurements import Measurements, check_size, measure, measuring, skeletonize
-from napari_vangan.morphometry.summary import HEADLINE
+The names are listed in `__init__.pyi` and imported when first used, so that the table of metrics and the
+skin can be had without waiting for numba and pandas.
+"""
 
-__all__ = ["HEADLINE", "Measurements", "check_size", "measure", "measuring", "skeletonize"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

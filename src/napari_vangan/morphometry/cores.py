@@ -37,7 +37,6 @@ def scales(grid: Grid, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
-    territory.divide(grid, graph)
     marks = territory.marks(len(graph.paths))
     step, sigma, limits = scales(grid, graph.mean_radii)
     yield Progress("Measuring vessels", 0.2)
@@ -49,7 +48,7 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
 
     yield Progress("Measuring vessels", 0.6)
     cuts = sections(grid, lines, limits, marks)
-    level = np.abs(lines.tangents()[:, grid.depth_axis]) < STEEP
+    level = np.abs(lines.tangents()[:, 0]) < STEEP
     lateral, axial = (lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T)
     diameters = lines.mean(diameter(np.maximum(cuts.sizes, _least_size(grid)), grid.ndim))
     # Neighbours claim much of a path that is never clear of them, but it is as wide as its narrowest ball.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_vangan.morphometry.grid import kernel
+from napari_vangan.morphometry.compiled import kernel
 
 
 def norm(vectors: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from napari_vangan.morphometry.grid import TISSUE, VESSEL, Grid, kernel
+from napari_vangan.morphometry.compiled import kernel
+from napari_vangan.morphometry.grid import TISSUE, VESSEL, Grid
 
 FAR = 1e30
 TISSUE_SAMPLES = 500_000

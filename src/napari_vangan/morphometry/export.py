@@ -9,7 +9,7 @@ import pandas as pd
 
 from napari_vangan.io import atomic
 from napari_vangan.morphometry.measurements import Measurements
-from napari_vangan.morphometry.summary import HEADLINE
+from napari_vangan.morphometry.metrics import HEADLINE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,8 +11,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from napari_vangan.morphometry.compiled import kernel
 from napari_vangan.morphometry.curves import Curves
-from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits, kernel, neighbourhoods
+from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits, neighbourhoods
 from napari_vangan.morphometry.thinning import RESTING
 
 _SQUARES = (CUBE**2).sum(axis=1)

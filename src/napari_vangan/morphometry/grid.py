@@ -5,57 +5,56 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, nogil=True)  # compiled once per installation; a GUI thread runs meanwhile
+from napari_vangan.morphometry.bitmaps import Bitmap
+from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.depths import Depths
 
 TISSUE, VESSEL = 0, 1
 OUTSIDE, VESSEL_OUTSIDE = 2, 3  # beyond the border or the region. Higher values are territory.py's
 
 CUBE = np.array(list(product((-1, 0, 1), repeat=3)))  # bit n of a neighbourhood is the voxel at CUBE[n]
 CENTRE = 13
+FACES = [4, 10, 12, 14, 16, 22]  # the entries of CUBE that share a face with the centre
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Grid:
-    """A mask as (z, y, x) cells with a rim one cell thick. A picture is a single slice.
+    """A mask as cells, depth first, with a rim one cell thick. A picture is a single plane.
 
-    The mask is turned to an orientation that depends only on its content. Thinning has to break ties,
-    and this way it breaks them alike however the scan was flipped or transposed.
-
-    Until the tables are made, all lengths are in units of a voxel's middle side. So only the voxel's shape
-    decides the skeleton, and a length of 1 is "one voxel".
+    A voxel is its index in the flattened cells. Until the tables are made, all lengths are in units of a
+    voxel's middle side. So only the voxel's shape decides the skeleton, and a length of 1 is "one voxel".
     """
 
     cells: np.ndarray  # uint8: TISSUE, VESSEL, OUTSIDE or VESSEL_OUTSIDE
+    vessel: Bitmap  # the cells that are VESSEL
     spacing: np.ndarray  # along each axis of `cells`
     unit: float  # µm
-    order: tuple[int, ...]  # the user's axis for each of the last `ndim` axes of `cells`
-    flipped: tuple[int, ...]  # the user's axes that run backwards
-    shape: tuple[int, ...]  # the user's
+    depths: Depths
 
     @classmethod
-    def of(cls, mask: np.ndarray, voxel_size: tuple[float, ...], region: np.ndarray | None = None) -> "Grid":
-        order, flipped = _orientation(mask, voxel_size)
-
-        def turned(array: np.ndarray) -> np.ndarray:
-            return np.flip(array, flipped).transpose(order)[(None,) * (3 - mask.ndim)]
-
-        cells = np.zeros(np.add(turned(mask).shape, 2), np.uint8)
-        cells[1:-1, 1:-1, 1:-1] = turned(mask)
+    def of(cls, mask: np.ndarray, depths: Depths, region: np.ndarray | None = None) -> "Grid":
+        planes = depths.turned(mask)
+        cells = np.empty(np.add(planes.shape, 2), np.uint8)
+        inner = cells[1:-1, 1:-1, 1:-1]
+        # A bool array from another library may hold True as 255.
+        np.not_equal(planes.view(np.uint8), 0, out=inner.view(bool))
         for axis in range(3):  # a vessel that reaches the border is taken to go on
-            planes = np.moveaxis(cells, axis, 0)
-            planes[0], planes[-1] = planes[1] | OUTSIDE, planes[-2] | OUTSIDE
+            layers = np.moveaxis(cells, axis, 0)
+            layers[0], layers[-1] = layers[1] | OUTSIDE, layers[-2] | OUTSIDE
         if region is not None:
-            for plane, inside in zip(cells[1:-1, 1:-1, 1:-1], turned(region), strict=True):
-                plane[~inside] |= OUTSIDE
-        unit = float(np.median(voxel_size))
-        spacing = np.array([1.0] * (3 - mask.ndim) + [voxel_size[axis] / unit for axis in order])
-        return cls(cells, spacing, unit, order, flipped, mask.shape)
+            for plane, inside in zip(inner, depths.turned(region), strict=True):
+                if not inside.all():
+                    plane |= ~inside * np.uint8(OUTSIDE)
+        if not depths.is_whole_box:
+            _exclude(cells, *depths.bounds)
+        unit, sizes = float(np.median(depths.voxel_size)), list(depths.voxel_size)
+        sizes.insert(0, sizes.pop(depths.axis) if mask.ndim == 3 else unit)
+        return cls(cells, Bitmap.of(cells.reshape(-1), VESSEL), np.array(sizes) / unit, unit, depths)
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self.depths.shape)
 
     @property
     def flat(self) -> np.ndarray:
@@ -63,7 +62,7 @@ class Grid:
 
     @cached_property
     def offsets(self) -> np.ndarray:
-        """What to add to a flat index to reach each voxel of CUBE."""
+        """What to add to a voxel to reach each voxel of CUBE round it."""
         _, height, width = self.cells.shape
         return CUBE @ np.array([height * width, width, 1])
 
@@ -72,50 +71,46 @@ class Grid:
         """The longest side of a voxel."""
         return float(self.spacing.max())
 
-    @property
-    def depth_axis(self) -> int:
-        """The axis of `cells` that is the user's z."""
-        return self.order.index(0) if self.ndim == 3 else 0
-
-    def vessel_voxels(self) -> np.ndarray:
-        """Sorted flat indices."""
-        area = self.cells[0].size
-        return np.concatenate(
-            [np.flatnonzero(plane == VESSEL) + z * area for z, plane in enumerate(self.cells)]
-        )
+    def fill(self, voxels: np.ndarray) -> None:
+        """Turn `voxels` into vessel."""
+        if len(voxels):
+            self.flat[voxels] = VESSEL
+            self.vessel = self.vessel.with_voxels(voxels)
 
     def positions(self, voxels: np.ndarray) -> np.ndarray:
-        """(n, 3), from flat indices."""
+        """The (n, 3) centres of `voxels`."""
         return np.column_stack(np.unravel_index(voxels, self.cells.shape)) * self.spacing
 
     def is_vessel(self, positions: np.ndarray) -> np.ndarray:
-        index = np.clip(np.rint(positions / self.spacing), 0, np.array(self.cells.shape) - 1).astype(np.intp)
-        cells = self.cells[tuple(np.moveaxis(index, -1, 0))]
-        return (cells == VESSEL) | (cells > VESSEL_OUTSIDE)
+        """Whether each of (..., 3) positions is in a vessel voxel, or on its boundary."""
+        indices = (positions / self.spacing).reshape(-1, 3)
+        return _touches_vessel(self.cells, indices).reshape(positions.shape[:-1])
 
     def user_coordinates(self, positions: np.ndarray) -> np.ndarray:
         """(n, ndim) voxel coordinates in the user's array."""
-        coordinates = (positions / self.spacing - 1)[:, -self.ndim :][:, np.argsort(self.order)]
-        for axis in self.flipped:
-            coordinates[:, axis] = self.shape[axis] - 1 - coordinates[:, axis]
-        return coordinates
+        coordinates = positions / self.spacing - 1
+        if self.depths.direction[0] == "-":
+            coordinates[:, 0] = self.depths.planes - 1 - coordinates[:, 0]
+        return coordinates[:, np.insert([1, 2], self.depths.axis, 0)[-self.ndim :]]
 
     def user_mask(self, voxels: np.ndarray) -> np.ndarray:
-        mask = np.zeros(self.shape, bool)
-        mask[tuple(np.rint(self.user_coordinates(self.positions(voxels))).astype(np.intp).T)] = True
+        mask = np.zeros(self.depths.shape, bool)
+        self.depths.turned(mask)[tuple(np.array(np.unravel_index(voxels, self.cells.shape)) - 1)] = True
         return mask
 
 
-def _orientation(mask: np.ndarray, voxel_size: tuple[float, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """An order of the axes, and the axes to flip, from the box and where the vessels' weight lies in it."""
-    plane = mask.sum(axis=0, dtype=np.int32)
-    profiles = [np.array([np.count_nonzero(part) for part in mask])]
-    profiles += [plane] if mask.ndim == 2 else [plane.sum(axis=1), plane.sum(axis=0)]
-    moments = [int(counts @ (2 * np.arange(len(counts)) - len(counts) + 1)) for counts in profiles]
-    sides = list(zip(mask.shape, voxel_size, strict=True))
-    # An axis unlike the others goes first. That is usually z, where it already is, so the copy is quick.
-    order = sorted(range(mask.ndim), key=lambda a: (sides.count(sides[a]), sides[a], abs(moments[a])))
-    return tuple(order), tuple(axis for axis, moment in enumerate(moments) if moment < 0)
+def bits(chosen: np.ndarray) -> int:
+    """The neighbourhood that holds the chosen voxels of CUBE."""
+    return sum(1 << int(bit) for bit in np.flatnonzero(chosen))
+
+
+@kernel
+def neighbourhood(flat: np.ndarray, voxel: int, offsets: np.ndarray) -> int:
+    """One bit for each voxel of CUBE round `voxel` that is VESSEL."""
+    code = 0
+    for bit in range(27):
+        code |= (flat[unsigned(voxel + offsets[bit])] == VESSEL) << bit
+    return code
 
 
 @kernel
@@ -128,6 +123,24 @@ def neighbourhoods(flat: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, va
     return codes
 
 
-def bits(chosen: np.ndarray) -> int:
-    """The neighbourhood that holds the chosen voxels of CUBE."""
-    return sum(1 << int(bit) for bit in np.flatnonzero(chosen))
+@kernel
+def _exclude(cells: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> None:
+    """Mark as OUTSIDE all but the planes from `top` to just before `bottom` in each column."""
+    for z in range(cells.shape[0] - 2):
+        for y in range(top.shape[0]):
+            row, first, past = cells[z + 1, y + 1, 1:], top[y], bottom[y]
+            for x in range(len(first)):
+                row[x] |= OUTSIDE * ((np.int32(z) < first[x]) | (np.int32(z) >= past[x]))
+
+
+@kernel
+def _touches_vessel(cells: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    found, index = np.zeros(len(indices), np.bool_), np.zeros(3, np.int64)
+    for i in range(len(indices)):
+        for corner in range(8):  # rounding a half both ways, so that no direction is favoured
+            for axis in range(3):
+                nudge = 1e-6 if corner >> axis & 1 else -1e-6
+                index[axis] = min(max(indices[i, axis] + 0.5 + nudge, 0), cells.shape[axis] - 1)
+            cell = cells[index[0], index[1], index[2]]
+            found[i] |= cell == VESSEL or cell > VESSEL_OUTSIDE
+    return found

@@ -25,7 +25,8 @@ class Network:
     flattening: np.ndarray  # lateral over axial diameter
     cut_ends: np.ndarray  # (segments, 2): whether this end is at the border or the region's edge
     grazing: np.ndarray
-    voxels: np.ndarray  # the flat index of one voxel of each
+    voxels: np.ndarray  # one voxel of each
+    paths: np.ndarray  # the path of the graph that each came from
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -77,6 +78,7 @@ def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
         cut_ends[kept],
         cores.grazing[kept],
         graph.voxels[graph.paths.first][kept],
+        np.flatnonzero(kept),
     )
 
 

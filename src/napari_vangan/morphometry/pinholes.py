@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from napari_vangan.morphometry.bitmaps import voxels_of
+from napari_vangan.morphometry.compiled import kernel
 from napari_vangan.morphometry.graph import linked
-from napari_vangan.morphometry.grid import CENTRE, CUBE, TISSUE, VESSEL, Grid, kernel, neighbourhoods
+from napari_vangan.morphometry.grid import CENTRE, CUBE, TISSUE, VESSEL, Grid, neighbourhoods
 from napari_vangan.morphometry.thinning import is_one_piece, is_simple
 
 DEPTH = 3  # voxels that a slit is filled from its rim, so a long gap between two vessels stays open
@@ -16,7 +18,7 @@ def plug(grid: Grid) -> np.ndarray:
     """
     ways = CUBE[:CENTRE] if grid.ndim == 3 else CUBE[9:CENTRE]
     steps = ways * np.rint(1 / grid.spacing).clip(1).astype(int)
-    gaps = _gaps(grid.flat, grid.vessel_voxels(), steps @ grid.cells.strides)
+    gaps = _gaps(grid.flat, voxels_of(*grid.vessel.runs), steps @ grid.cells.strides)
     closing = np.zeros(len(gaps), bool)
     for _ in range(round(DEPTH / grid.spacing.min())):
         _fill(grid.flat, gaps, neighbourhoods(grid.flat, gaps, grid.offsets, VESSEL), grid.offsets, closing)
@@ -31,6 +33,7 @@ def plug(grid: Grid) -> np.ndarray:
     groups = linked(np.concatenate(pairs), len(gaps))
     needed = np.isin(groups, groups[closing])
     grid.flat[gaps[~needed]] = TISSUE
+    grid.fill(gaps[needed])
     return gaps[needed]
 
 

@@ -1,4 +1,4 @@
-"""A stack seen from above, coloured by depth."""
+"""A stack seen from above, coloured by depth, and from the side, flattened to its surface."""
 
 from typing import Any
 
@@ -7,26 +7,84 @@ from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 
 from napari_vangan.errors import InputError
+from napari_vangan.morphometry.depths import Depths
+from napari_vangan.morphometry.signals import checked_channels
+from napari_vangan.morphometry.skin import first_planes
 
 DEPTH_COLOURS = ListedColormap(colormaps["turbo_r"](np.linspace(0.08, 0.9, 256)))  # less its dark ends
+WHITE_PERCENTILE = 99.5  # brighter pixels are saturated
 
 
-def depth_projection(volume: Any) -> np.ndarray:
-    """(y, x, 3) uint8 from a scan, probabilities or a mask, read one slice at a time.
+def depth_projection(volume: Any, depths: Depths | None = None) -> np.ndarray:
+    """The view from above. Brightness is each column's maximum, and hue the depth where that first occurs.
 
-    Brightness is each column's maximum. Hue is the depth at which that first occurs, from red at the first
-    slice to blue at the last. A (y, x) picture has no depth, and is grey.
+    Parameters
+    ----------
+    volume : array
+        A scan, probabilities or a mask, which is read one slice at a time. A picture comes out grey.
+    depths : Depths, optional
+        Only its tissue is shown, and hue runs from red to blue between its `limits_um`. By default, hue runs
+        from the first slice to the last.
+
+    Returns
+    -------
+    numpy.ndarray
+        RGB uint8, over the two axes that are not depth.
     """
     if volume.ndim not in (2, 3) or 0 in volume.shape:
         raise InputError(f"Cannot project an image of shape {volume.shape}: give a stack (z, y, x).")
-    planes = [volume] if volume.ndim == 2 else volume
-    peaks = np.zeros(volume.shape[-2:], np.float32)
-    depths = np.zeros(peaks.shape, np.intp)
-    for z in range(len(planes)):
+    depths = depths or Depths(volume.shape, (1,) * volume.ndim)
+    planes, (top, bottom) = depths.turned(volume), depths.bounds
+    peaks, levels = np.zeros((2, *top.shape), np.float32)
+    for z in range(top.min(), bottom.max()):
         plane = np.asarray(planes[z], np.float32)
-        higher = (plane > peaks) & np.isfinite(plane)
+        higher = (plane > peaks) & np.isfinite(plane) & (top <= z) & (z < bottom)
         np.copyto(peaks, plane, where=higher)
-        np.copyto(depths, z, where=higher)
-    white = np.percentile(peaks[peaks > 0], 99.5) if peaks.any() else 1
-    hues = DEPTH_COLOURS(np.linspace(0, 1, len(planes)))[:, :3] if volume.ndim == 3 else np.ones((1, 3))
-    return np.rint(255 * hues[depths] * np.minimum(peaks / white, 1)[..., None]).astype(np.uint8)
+        np.copyto(levels, z, where=higher)
+    start, stop = depths.limits_um
+    shares = ((levels - depths.zero) * depths.step_um - start) / (stop - start)
+    hues = DEPTH_COLOURS(shares)[..., :3] if volume.ndim == 3 else np.ones(3)
+    return np.rint(255 * hues * _brightness(peaks)[..., None]).astype(np.uint8)
+
+
+def side_view(signal: Any, depths: Depths, along: int = 0) -> np.ndarray:
+    """The maximum projection from the side, with every column shifted so that the surface is level.
+
+    Parameters
+    ----------
+    signal : Scan, array or dict of arrays
+        One channel comes out grey. Several are red, green and blue, so RSOM's low band is red and its high
+        band green. Each is scaled to its own brightness.
+    depths : Depths
+        Its skin is made level, and its range of depths is shown.
+    along : int
+        Which of the two axes that are not depth to look along: 0 for the first, which is usually y.
+
+    Returns
+    -------
+    numpy.ndarray
+        RGB uint8. Row 0 is at the first of `depths.limits_um`, and each row is `depths.step_um` deeper.
+    """
+    if len(depths.shape) != 3:
+        raise InputError("A picture has no side view: give a stack (z, y, x).")
+    start, stop = depths.limits_um
+    first = first_planes(depths.zero + start / depths.step_um, depths.planes)
+    levels = np.arange(round((stop - start) / depths.step_um) + (depths.depth_range is None))[:, None]
+    views = []
+    for channel in list(checked_channels(signal, depths.shape).values())[:3]:
+        view = np.zeros((len(levels), first.shape[1 - along]), np.float32)
+        slices = np.moveaxis(depths.turned(channel), 1 + along, 0)
+        for section, tops in zip(slices, np.moveaxis(first, along, 0), strict=True):
+            rows = levels + tops
+            values = np.take_along_axis(section, rows.clip(0, depths.planes - 1), axis=0)
+            np.maximum(
+                view, values, out=view, where=(rows >= 0) & (rows < depths.planes) & np.isfinite(values)
+            )
+        views.append(_brightness(view))
+    colours = 3 * views if len(views) == 1 else [*views, 0 * views[0]][:3]
+    return np.rint(255 * np.stack(colours, axis=-1)).astype(np.uint8)
+
+
+def _brightness(peaks: np.ndarray) -> np.ndarray:
+    white = np.percentile(peaks[peaks > 0], WHITE_PERCENTILE) if peaks.any() else 1
+    return np.minimum(peaks / white, 1)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_vangan.morphometry.compiled import kernel
 from napari_vangan.morphometry.curves import Curves, dot, norm, unit
-from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, VESSEL_OUTSIDE, Grid, kernel
+from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, VESSEL_OUTSIDE, Grid
 
 RAYS = 16
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -38,7 +39,7 @@ def sections(grid: Grid, curves: Curves, limits: np.ndarray, marks: np.ndarray |
     centres = sums[:, 1:3] / np.maximum(sizes, 1e-30)[:, None]
     shifts = centres[:, :1] * u + centres[:, 1:] * v
     uu, uv, vv = (sums[:, 3:6] - sizes[:, None] * centres[:, [0, 0, 1]] * centres[:, [0, 1, 1]]).T
-    level = _across(tangents, grid.depth_axis)[0]
+    level = _across(tangents)[0]
     cos, sin = dot(level, u), dot(level, v)
     lateral = cos**2 * uu + 2 * cos * sin * uv + sin**2 * vv
     spreads = np.column_stack([lateral, uu + vv - lateral])

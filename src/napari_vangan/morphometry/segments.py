@@ -10,13 +10,13 @@ from napari_vangan.morphometry.network import Network
 MAX_BRANCHES = 16  # more than this meet only in a sponge, where an angle means nothing
 
 
-def node_table(grid: Grid, network: Network, voxel_size: np.ndarray) -> pd.DataFrame:
+def node_table(grid: Grid, network: Network) -> pd.DataFrame:
     degrees, nodes = network.degrees, network.nodes.ravel()
     places = np.zeros((len(degrees), 3))
     places[nodes] = network.lines.ends.reshape(-1, 3)
     kinds = np.select([degrees > 2, degrees == 2], ["junction", "ring"], "end")
     kinds = np.where(np.bincount(nodes, network.cut_ends.ravel()) > 0, "cut", kinds)
-    position = grid.user_coordinates(places) * voxel_size
+    position = grid.user_coordinates(places) * grid.depths.voxel_size
     return pd.DataFrame(
         {
             "node": np.arange(1, len(degrees) + 1),
@@ -29,20 +29,19 @@ def node_table(grid: Grid, network: Network, voxel_size: np.ndarray) -> pd.DataF
 
 
 def segment_table(
-    grid: Grid, network: Network, component: np.ndarray, voxel_size: np.ndarray
+    grid: Grid, network: Network, component: np.ndarray, point_depths: np.ndarray
 ) -> pd.DataFrame:
     lines = network.lines
     lengths, diameters = lines.lengths * grid.unit, network.diameters * grid.unit
     chords = norm(lines.ends[:, 1] - lines.ends[:, 0]) * grid.unit
     chords[network.nodes[:, 0] == network.nodes[:, 1]] = 0  # exactly, or a loop's tortuosity would be huge
-    middles = grid.user_coordinates(lines.at(lines.lengths / 2)) * voxel_size
+    middles = grid.user_coordinates(lines.at(lines.lengths / 2)) * grid.depths.voxel_size
     if grid.ndim == 3:
-        depths = grid.user_coordinates(lines.points)[:, 0] * voxel_size[0]
         solid = {
             "lateral_diameter_um": diameters * np.sqrt(network.flattening),
             "axial_diameter_um": diameters / np.sqrt(network.flattening),
             "cylinder_volume_um3": np.pi / 4 * diameters**2 * lengths,
-            "depth_um": lines.mean(depths),
+            "depth_um": lines.mean(point_depths),
         }
     else:
         solid = {"strip_area_um2": diameters * lengths}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_vangan.morphometry import pinholes
+from napari_vangan.morphometry.bitmaps import voxels_of
 from napari_vangan.morphometry.cores import scales
 from napari_vangan.morphometry.curves import norm
 from napari_vangan.morphometry.distance import wall_distances
@@ -10,7 +11,7 @@ from napari_vangan.morphometry.graph import Graph, trace
 from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.sections import sections
 from napari_vangan.morphometry.thinning import Thinner
-from napari_vangan.morphometry.topology import components, fill_cavities
+from napari_vangan.morphometry.topology import fill_cavities
 from napari_vangan.progress import Progress, Work, share
 
 
@@ -18,9 +19,9 @@ def skeletonizing(grid: Grid, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
     """The skeleton's flat indices, and its graph. Cavities must have been filled."""
     plugs = pinholes.plug(grid) if cleanup else np.empty(0, np.int64)
     if len(plugs):
-        fill_cavities(grid, components(grid))
+        fill_cavities(grid)
     yield Progress("Finding centrelines", 0.1)
-    voxels = grid.vessel_voxels()
+    voxels = voxels_of(*grid.vessel.runs)
     radii = wall_distances(grid, voxels)
     thinner = Thinner(grid)
     depths = radii.copy()

@@ -6,14 +6,18 @@ the wall, whose direction comes from the blurred mask. That is exact for a flat 
 
 import numpy as np
 
-from napari_vangan.morphometry.grid import VESSEL, Grid, kernel
+from napari_vangan.morphometry.bitmaps import voxels_of
+from napari_vangan.morphometry.compiled import kernel
+from napari_vangan.morphometry.grid import VESSEL, Grid
+from napari_vangan.morphometry.topology import Components
 
 FACE_SAMPLES = 10_000  # for each of the six ways a face can look; they give the mean cosine to 0.2%
 
 
-def wall_area(grid: Grid) -> float:
+def wall_area(parts: Components) -> float:
     """µm², or the outline's length in µm in a picture. A cut by the border or the region is not wall."""
-    voxels, spacing = grid.vessel_voxels(), grid.spacing
+    grid = parts.grid
+    voxels, spacing = voxels_of(*grid.vessel.runs), grid.spacing
     area = 0.0
     for axis in range(3 - grid.ndim, 3):
         for sign in (-1, 1):

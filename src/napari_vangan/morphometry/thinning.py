@@ -8,7 +8,8 @@ A voxel must be removable both before the pass and at its turn, or a crack would
 
 import numpy as np
 
-from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits, kernel
+from napari_vangan.morphometry.compiled import kernel
+from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits
 from napari_vangan.progress import Progress, Work
 
 GONE, DEEPER, RESTING, QUEUED = 0, 1, 2, 3  # DEEPER: its layer is not reached yet

@@ -1,48 +1,80 @@
 """Components, cavities and loops of a mask. Vessel voxels join at corners, and the rest at faces."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from napari_vangan.morphometry.grid import CENTRE, CUBE, VESSEL, Grid, bits, kernel, neighbourhoods
+from napari_vangan.morphometry.bitmaps import Bitmap, voxels_of
+from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.grid import CENTRE, CUBE, VESSEL, Grid, bits, neighbourhoods
+
+REMOTENESS_STEPS = 4096  # to a voxel: fine enough that neighbours hardly ever tie
 
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """Connected parts, stored as runs of voxels along x."""
+    """The connected parts of the vessels, numbered from 0 for the largest."""
 
-    starts: np.ndarray  # flat index of each run, sorted
-    stops: np.ndarray
-    labels: np.ndarray  # of each run; 0 is the largest component
-    sizes: np.ndarray  # voxels in each component
+    grid: Grid
+    vessel: Bitmap  # as it was when they were found
+    run_labels: np.ndarray  # the component of each of `vessel.runs`
+    sizes: np.ndarray  # voxels in each
+
+    @classmethod
+    def of(cls, grid: Grid) -> "Components":
+        starts, stops = grid.vessel.runs
+        plane, row = grid.offsets[[22, 16]]
+        labels = join_runs(starts, stops, np.array([row, plane - row, plane, plane + row]), 1)
+        sizes = np.bincount(labels, stops - starts).astype(np.int64)
+        order = np.argsort(-sizes, kind="stable")
+        return cls(grid, grid.vessel, np.argsort(order).astype(np.int32)[labels], sizes[order])
+
+    def refreshed(self) -> "Components":
+        """These, or those found anew if the grid has been filled since."""
+        return self if self.vessel is self.grid.vessel else Components.of(self.grid)
 
     def at(self, voxels: np.ndarray) -> np.ndarray:
-        return self.labels[np.searchsorted(self.starts, voxels, side="right") - 1]
+        """The component of each vessel voxel."""
+        return self._labels[self.vessel.ranks(voxels)]
+
+    def remoteness(self, voxels: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
+        """Each voxel's distance from the centroid of its component, as a whole number of small steps.
+
+        This is the last resort wherever voxels must be put in order. Unlike their order in the array, it is
+        the same however the scan is flipped, turned or padded, and whatever other components there are.
+        """
+        labels = self.at(voxels) if labels is None else labels
+        return _remoteness(voxels, labels, self._centroids, self.grid.cells.shape, self.grid.spacing)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        starts, stops = self.vessel.runs
+        return np.repeat(self.run_labels, stops - starts)
+
+    @cached_property
+    def _centroids(self) -> np.ndarray:
+        starts, stops = self.vessel.runs
+        z, y, x = np.unravel_index(starts, self.grid.cells.shape)
+        lengths = stops - starts
+        sums = [np.bincount(self.run_labels, lengths * axis) for axis in (z, y, x + (lengths - 1) / 2)]
+        return np.column_stack(sums) / self.sizes[:, None]
 
 
-def components(grid: Grid) -> Components:
-    starts, stops = _runs(grid.flat)
-    plane, row = grid.offsets[[22, 16]]
-    roots = _join(starts, stops, np.array([row, plane - row, plane, plane + row]), 1)
-    labels = np.unique(roots, return_inverse=True)[1]
-    sizes = np.bincount(labels, stops - starts).astype(np.int64)
-    order = np.argsort(-sizes, kind="stable")
-    return Components(starts, stops, np.argsort(order)[labels], sizes[order])
-
-
-def fill_cavities(grid: Grid, parts: Components) -> int:
+def fill_cavities(grid: Grid) -> int:
     """Turn every pocket that vessel encloses into vessel, and count them. A picture has none."""
-    starts, stops = np.append(0, parts.stops), np.append(parts.starts, grid.cells.size)
-    roots = _join(starts, stops, grid.offsets[[16, 22]], 0)
-    enclosed = np.flatnonzero(roots)  # the first gap holds the rim's corner
-    for start, stop in zip(starts[enclosed].tolist(), stops[enclosed].tolist(), strict=True):
-        grid.flat[start:stop] = VESSEL
-    return len(np.unique(roots[enclosed]))
+    if grid.ndim == 2:
+        return 0
+    starts, stops = np.append(0, grid.vessel.runs[1]), np.append(grid.vessel.runs[0], grid.cells.size)
+    labels = join_runs(starts, stops, grid.offsets[[16, 22]], 0)
+    enclosed = np.flatnonzero(labels)  # the first gap holds the rim's corner
+    grid.fill(voxels_of(starts[enclosed], stops[enclosed]))
+    return int(labels.max())
 
 
 def euler_number(grid: Grid) -> int:
     """Components − loops + cavities, from the corners, edges and faces of the vessel voxels."""
-    codes = neighbourhoods(grid.flat, grid.vessel_voxels(), grid.offsets, VESSEL)
+    codes = neighbourhoods(grid.flat, voxels_of(*grid.vessel.runs), grid.offsets, VESSEL)
     total = 0
     for side in CUBE:  # each corner, edge or face is counted by the first voxel that has it
         earlier = ((side == CUBE) | (CUBE == 0)).all(axis=1) & (np.arange(27) < CENTRE)
@@ -51,44 +83,68 @@ def euler_number(grid: Grid) -> int:
 
 
 @kernel
-def _runs(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = 0
-    for i in range(len(flat) - 1):
-        count += (flat[i] != VESSEL) & (flat[i + 1] == VESSEL)
-    starts, stops = np.empty(count, np.int64), np.empty(count, np.int64)
-    i = 0
-    for run in range(count):
-        while flat[i] != VESSEL:
-            i += 1
-        starts[run] = i
-        while flat[i] == VESSEL:
-            i += 1
-        stops[run] = i
-    return starts, stops
-
-
-@kernel
-def _root(parents: np.ndarray, i: int) -> int:
-    while parents[i] != i:
-        parents[i] = parents[parents[i]]
-        i = parents[i]
-    return i
-
-
-@kernel
-def _join(starts: np.ndarray, stops: np.ndarray, shifts: np.ndarray, reach: int) -> np.ndarray:
-    """For each run, the first run of its component. Runs join if, shifted, they overlap within `reach`."""
+def join_runs(starts: np.ndarray, stops: np.ndarray, shifts: np.ndarray, reach: int) -> np.ndarray:
+    """A label for each run, from 0 on. Runs are joined if, after a shift, they overlap within `reach`."""
     parents = np.arange(len(starts))
     for shift in shifts:
         first = 0
         for run in range(len(starts)):
-            while first < len(starts) and stops[first] + reach <= starts[run] + shift:
+            while first < len(starts) and stops[unsigned(first)] + reach <= starts[run] + shift:
                 first += 1
             other = first
-            while other < len(starts) and starts[other] < stops[run] + shift + reach:
-                a, b = _root(parents, run), _root(parents, other)
-                parents[max(a, b)] = min(a, b)
+            while other < len(starts) and starts[unsigned(other)] < stops[run] + shift + reach:
+                _unite(parents, run, other)
                 other += 1
-    for run in range(len(starts)):
-        parents[run] = _root(parents, run)
+    return _numbered(parents)
+
+
+@kernel
+def connected(pairs: np.ndarray, count: int) -> np.ndarray:
+    """A label for each of `count` things, from 0 on, that is equal where (n, 2) `pairs` link them.
+
+    SciPy's `connected_components` does the same, but importing it takes as long as measuring a small scan.
+    """
+    parents = np.arange(count)
+    for i in range(len(pairs)):
+        _unite(parents, pairs[i, 0], pairs[i, 1])
+    return _numbered(parents)
+
+
+@kernel
+def _unite(parents: np.ndarray, a: int, b: int) -> None:
+    """Join two sets of a union-find forest in which no parent comes after its child (Rem's algorithm)."""
+    while parents[unsigned(a)] != parents[unsigned(b)]:
+        if parents[unsigned(a)] < parents[unsigned(b)]:
+            a, b = b, a
+        above = parents[unsigned(a)]
+        parents[unsigned(a)] = parents[unsigned(b)]
+        if above == a:
+            break
+        a = above
+
+
+@kernel
+def _numbered(parents: np.ndarray) -> np.ndarray:
+    """The forest, overwritten by the number of each entry's tree."""
+    count = 0
+    for i in range(len(parents)):
+        if parents[i] == i:
+            parents[i] = count
+            count += 1
+        else:
+            parents[i] = parents[unsigned(parents[i])]
     return parents
+
+
+@kernel
+def _remoteness(
+    voxels: np.ndarray, labels: np.ndarray, centroids: np.ndarray, shape: tuple[int, ...], spacing: np.ndarray
+) -> np.ndarray:
+    steps = np.empty(len(voxels), np.int64)
+    for i in range(len(voxels)):
+        rest, square = unsigned(voxels[i]), 0.0
+        for axis in (2, 1, 0):
+            rest, index = rest // unsigned(shape[axis]), rest % unsigned(shape[axis])
+            square += ((index - centroids[labels[i], axis]) * spacing[axis]) ** 2
+        steps[i] = np.sqrt(square) * REMOTENESS_STEPS + 0.5
+    return steps

@@ -1,0 +1,14 @@
+from .checks import check_size as check_size
+from .depths import Depths as Depths
+from .measurements import Measurements as Measurements
+from .metrics import HEADLINE as HEADLINE
+from .metrics import LARGE_VESSEL_UM as LARGE_VESSEL_UM
+from .metrics import METRICS as METRICS
+from .metrics import Metric as Metric
+from .metrics import describe as describe
+from .regions import measure_regions as measure_regions
+from .regions import measuring_regions as measuring_regions
+from .skin import Skin as Skin
+from .steps import measure as measure
+from .steps import measuring as measuring
+from .steps import skeletonize as skeletonize

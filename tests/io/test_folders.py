@@ -109,6 +109,7 @@ def test_a_study_folder(tmp_path):
     for number in (1, 2):
         write_tiff(tmp_path / "results" / f"m{number}_mask.tif", STACK, None)
         write_tiff(tmp_path / "flat results" / f"m{number}_mask.tif", STACK[0], None)
+        (tmp_path / "flat results" / f"m{number}_settings.json").touch()
         write_tiff(tmp_path / "older" / f"m{number}.tif", STACK, None)
     scans, skipped = find_scans(tmp_path)
     assert list(map(scan_name, scans)) == ["broken", "left_region", "m2", "m3", "m4", "m5", "m10"]

@@ -7,7 +7,8 @@ import tifffile
 from PIL import Image
 
 from napari_vangan import InputError
-from napari_vangan.io import combine_bands, pictures, read
+from napari_vangan.io import combine_bands, read
+from napari_vangan.io.formats import pictures
 
 HYPERSTACK = np.random.default_rng(0).integers(0, 255, (2, 5, 3, 6, 7)).astype(np.uint8)
 STACK = HYPERSTACK[0, :, 0]

@@ -52,10 +52,15 @@ def test_a_composite_outline_keeps_its_hole(tmp_path):
 
 
 def test_outlines_are_on_slices_numbered_from_one(tmp_path):
-    rois = [box(position=1, name="a"), box(z_position=2, c_position=1, name="b"), box(name="0005-0007-0014")]
-    roiwrite(tmp_path / "RoiSet.zip", rois)
+    narrow = {"right": 14}
+    rois = [
+        box(position=2, name="0002-0007-0014"),
+        box(z_position=3, c_position=1, name="0007-0009", **narrow),
+    ]
+    roiwrite(tmp_path / "RoiSet.zip", [*rois, box(name="0005-0007-0014")])
+    half = BOX & (np.arange(30) < 14)
     np.testing.assert_array_equal(
-        read_region(tmp_path / "RoiSet.zip", SHAPE), [BOX, BOX, BOX & False, BOX & False, BOX]
+        read_region(tmp_path / "RoiSet.zip", (6, 20, 30)), [BOX & False, BOX, half, half, BOX, BOX & False]
     )
     with pytest.raises(InputError, match="slice 5, but the scan has 4"):
         read_region(tmp_path / "RoiSet.zip", (4, 20, 30))
@@ -63,9 +68,9 @@ def test_outlines_are_on_slices_numbered_from_one(tmp_path):
 
 @pytest.mark.parametrize("depth_axis", [0, 1, 2])
 def test_regions_move_with_the_depth_axis(tmp_path, depth_axis):
-    stored = np.array([BOX & False, BOX, BOX & False, BOX & False, BOX & False])
+    stored = np.array([BOX & False, BOX, BOX, BOX & False, BOX & False])
     expected = np.moveaxis(stored, depth_axis, 0)
-    roiwrite(tmp_path / "a.zip", [box(position=2)])
+    roiwrite(tmp_path / "a.zip", [box(position=2, name="a"), box(position=3, name="a-1")])
     write_tiff(tmp_path / "stored.tif", stored, None)
     write_tiff(tmp_path / "on a result.tif", expected, None)
     for name in ("a.zip", "stored.tif", "on a result.tif"):

@@ -1,73 +1,150 @@
-"""Listing the scans in a folder."""
+"""Listing the scans in a folder, and finding the label or region of each, by the rules in `names`."""
 
 import os
+from collections import defaultdict
+from collections.abc import Iterable, Set
 from pathlib import Path
 
 from napari_vangan.errors import InputError
-from napari_vangan.io import matlab, reader, slices
+from napari_vangan.io import names
 from napari_vangan.io.checks import NotAScanError, reading
-from napari_vangan.io.names import format_of, is_hidden, scan_name
-
-_OUTPUTS = ("_probability", "_skeleton", "_figure", "_projection")
-_COMPANIONS = ("_truth", "_label", "_labels", "_gt", "_roi", "_region")  # only beside a scan of that name
+from napari_vangan.io.formats import slices
+from napari_vangan.io.names import fold_name, format_of, named_role, scan_name, split_role
+from napari_vangan.io.reader import format_module, scan_files
 
 
 def find_scans(folder: str | os.PathLike[str], *, masks: bool = False) -> tuple[list[Path], dict[Path, str]]:
-    """The scans in natural order, and why each other entry was passed over.
+    """List the scans in a folder.
 
-    A band pair is listed by its low band, and a folder of slices by the folder. A damaged scan is listed, so
-    that reading it names the fault. `masks` also lists files named as masks and labels.
+    Parameters
+    ----------
+    folder : path
+    masks : bool
+        Also list the masks and labels of other scans. One with no scan or record beside it is always listed.
+
+    Returns
+    -------
+    scans : list of Path
+        In natural order. A band pair is listed by its low band, and a folder of slices by the folder.
+        A damaged scan is listed, so that reading it names the fault.
+    skipped : dict
+        Why each other entry was passed over.
     """
     from natsort import natsorted, ns
 
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder: give the folder that holds the scans.")
-    with reading(folder):
-        entries = [entry for entry in folder.iterdir() if not is_hidden(entry)]
-    names = {scan_name(entry).lower() for entry in entries if format_of(entry) or entry.is_dir()}
+    entries = _entries(folder)
+    present = _scan_names(entries)
     scans, skipped = [], {}
-    partners: set[Path] = set()
+    claimed: set[Path] = set()  # the other files of scans that have several
     for entry in natsorted(entries, key=lambda entry: (scan_name(entry), entry.name), alg=ns.IGNORECASE):
-        if entry.resolve() in partners:
+        if entry.resolve() in claimed:
             continue
-        if reason := _by_name(entry, names, masks):
+        if reason := _reason_to_skip(entry, present, masks):
             skipped[entry] = reason
             continue
         try:
-            with reading(entry):
-                files = _files_of(entry, names)
+            if entry.is_dir() and format_module(entry) is slices:
+                _check_holds_slices(entry, present)
+            files = scan_files(entry)
         except NotAScanError as error:
             skipped[entry] = str(error)
             continue
         except InputError:
-            files = matlab.band_files(entry) if format_of(entry) == "matlab" else (entry,)
+            files = (entry,)
         scans.append(files[0])
-        partners.update(file.resolve() for file in files if file != entry)
-    return scans, skipped
+        claimed.update(file.resolve() for file in files if file != entry)
+    return scans, {entry: reason for entry, reason in skipped.items() if entry.resolve() not in claimed}
 
 
-def _by_name(entry: Path, names: set[str], masks: bool) -> str | None:
-    name = scan_name(entry).lower()
+def list_files(folder: Path) -> list[Path]:
+    """The images and Fiji outlines in a folder, whatever their role."""
+    return [path for path in _entries(folder) if format_of(path) or named_role(path) == "region"]
+
+
+class Companions:
+    """Files that each go with the scan that they are named after, such as mouse1_roi.zip.
+
+    Parameters
+    ----------
+    paths : iterable of Path
+        The candidates. Each is called NAME, or NAME and a word of one of the roles.
+    *roles : str
+        Roles in `names.NAME_RULES`, such as "label" or "region".
+    """
+
+    def __init__(self, paths: Iterable[Path], *roles: str) -> None:
+        self._by_name: dict[str, set[Path]] = defaultdict(set)
+        for path in paths:
+            self._by_name[fold_name(scan_name(path))].add(path)
+            owner, rule = split_role(path)
+            if rule and rule.role in roles:
+                self._by_name[owner].add(path)
+
+    def of(self, name: str, scan: Path) -> Path | None:
+        """The file that goes with the scan called `name`, other than `scan` itself."""
+        keys = [fold_name(name)]
+        if named_role(scan) == "mask":  # m1_mask.tif stands in for the scan m1
+            keys.append(split_role(scan)[0])
+        for key in keys:
+            found = sorted(path for path in self._by_name.get(key, ()) if path.resolve() != scan.resolve())
+            if len(found) > 1:
+                raise InputError(
+                    f"Both {found[0].name} and {found[1].name} go with {name}: keep one of them."
+                )
+            if found:
+                return found[0]
+        return None
+
+
+def find_label(scan: Path, folder: Path | None = None) -> Path | None:
+    """The label of a scan or mask: NAME_truth or the like, beside it or in `folder`.
+
+    In a folder apart from the scan's, a label may also be called NAME or NAME_mask.
+    """
+    files = [path for path in list_files(folder or scan.parent) if format_of(path)]
+    labels = [path for path in files if named_role(path) == "label"]
+    label = Companions(labels, "label").of(scan_name(scan), scan)
+    if label is None and folder and folder.resolve() != scan.parent.resolve():
+        return Companions(files, "mask").of(scan_name(scan), scan)
+    return label
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(entry for entry in folder.iterdir() if not names.is_hidden(entry))
+    except OSError as error:
+        raise InputError(f"Cannot open the folder {folder} ({error.strerror}): check its name.") from error
+
+
+def _scan_names(entries: Iterable[Path]) -> set[str]:
+    """The names that other files can point to: those of images, sub-folders and results' records."""
+    found = set()
+    for entry in entries:
+        if entry.name.endswith(names.RECORD_ENDING):
+            found.add(fold_name(entry.name.removesuffix(names.RECORD_ENDING)))
+        elif format_of(entry) or entry.is_dir():
+            found.add(fold_name(scan_name(entry)))
+    return found
+
+
+def _reason_to_skip(entry: Path, present: Set[str], masks: bool = False) -> str | None:
     if not entry.is_dir() and not format_of(entry):
         return "not an image"
-    if name.endswith(_OUTPUTS) or (name.endswith("_mask") and not masks):
-        return "named as a result, not a scan"
-    if name.endswith(_COMPANIONS) and name.rpartition("_")[0] in names and not masks:
-        return "the labels or region of another scan"
-    return None
+    owner, rule = split_role(entry)
+    if rule is None or (masks and rule.role in ("mask", "label")):
+        return None
+    has_scan = owner in present or (rule.role != "mask" and f"{owner}_mask" in present)
+    return rule.description if has_scan or not rule.needs_scan else None
 
 
-def _files_of(entry: Path, names: set[str]) -> tuple[Path, ...]:
-    """The entries that make up this scan, led by the one to list."""
-    if entry.is_dir() and format_of(entry) != "omezarr":
-        firsts = [files[0] for files in slices.series_in(entry)]
-        own = [f for f in firsts if not _by_name(f, names, False) and scan_name(f).lower() not in names]
-        if not any(map(slices.is_slice, own)):
+def _check_holds_slices(folder: Path, present: Set[str]) -> None:
+    """Refuse a sub-folder whose numbered files are whole stacks, or belong to other scans."""
+    present = present | _scan_names(entry for entry in _entries(folder) if not format_of(entry))
+    with reading(folder):
+        firsts = [files[0] for files in slices.series_in(folder)]
+        own = [file for file in firsts if not _reason_to_skip(file, present)]
+        if not any(slices.is_slice(file) for file in own if fold_name(scan_name(file)) not in present):
             raise NotAScanError("a folder that holds no numbered slices; scans inside it are not searched")
-    elif format_of(entry) == "matlab":
-        matlab.image_variables(entry)
-        return matlab.band_files(entry)
-    elif entry.name.lower().endswith((".ome.tif", ".ome.tiff")):
-        return reader.load(entry, lazy=True).sources
-    return (entry,)

@@ -1,10 +1,13 @@
 """One way in for every format."""
 
 import os
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
-from napari_vangan.io.axes import Stored, to_scan
+import numpy as np
+
+from napari_vangan.io import formats
 from napari_vangan.io.checks import NotAScanError, check_present, reading
 from napari_vangan.io.names import format_of
 from napari_vangan.io.scan import Scan
@@ -18,25 +21,58 @@ def read(
     depth_axis: int | str | None = None,
     lazy: bool = False,
 ) -> Scan:
-    """Read a TIFF, RSOM .mat, NIfTI, OME-Zarr or picture, or a folder of slices.
+    """Read a scan or a picture, with its voxel size.
 
-    `channel` (a number from 0, or a name) and `time` choose one and drop that axis. `depth_axis` (0, 1 or 2)
-    is the axis of a transposed stack that becomes z. `lazy` leaves a TIFF on disk, as OME-Zarr always is.
+    Parameters
+    ----------
+    path : path
+        A file of any supported format, or a folder of slices.
+    channel : int or str, optional
+        The one channel to keep, by number from 0 or by name.
+    time : int, optional
+        The one time point to keep, from 0.
+    depth_axis : {0, 1, 2}, optional
+        The axis of the stored stack that becomes z.
+    lazy : bool
+        Leave the voxels on disk where the format allows it. OME-Zarr always stays on disk.
+
+    Returns
+    -------
+    Scan
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, too large or not an image.
     """
     path = Path(path)
     with reading(path):
-        return to_scan(load(path, lazy), path, channel, time, depth_axis)
+        scan = load(path, lazy).select(channel=channel, time=time, depth_axis=depth_axis)
+        if isinstance(scan.data, np.ndarray) and not isinstance(scan.data, np.memmap):
+            return replace(scan, data=np.require(scan.data, scan.data.dtype.newbyteorder("="), ["C", "W"]))
+        return scan
 
 
-def load(path: Path, lazy: bool) -> Stored:
-    """Each format has a module with its own `load`, imported only when a file needs its library."""
+def load(path: Path, lazy: bool) -> Scan:
+    """The whole scan, whose data may be a transposed view of what the format's library returned."""
     check_present(path)
-    module = format_of(path)
-    if path.is_dir() and module != "omezarr":
-        module = "slices"
-    if module is None:
-        raise NotAScanError(
-            f"{path.name} is not a kind of image that can be read: use TIFF, MATLAB .mat, NIfTI, OME-Zarr, "
-            "PNG, JPEG or a folder of slices."
-        )
-    return import_module(f"{__package__}.{module}").load(path, lazy)
+    return format_module(path).load(path, lazy)
+
+
+def scan_files(path: Path) -> tuple[Path, ...]:
+    """The files or the folder that make up a scan, such as both RSOM bands. The first stands for the scan."""
+    with reading(path):
+        module = format_module(path)
+        return module.files(path) if hasattr(module, "files") else (path,)
+
+
+def format_module(path: Path) -> ModuleType:
+    """The module in `formats` that reads this file or folder."""
+    modules = formats.modules()
+    if name := format_of(path):
+        return modules[name]
+    if path.is_dir():
+        holders = (module for module in modules.values() if hasattr(module, "holds") and module.holds(path))
+        return next(holders, modules["slices"])
+    known = ", ".join(module.NAME for module in modules.values())
+    raise NotAScanError(f"{path.name} is not a kind of image that can be read: use one of {known}.")

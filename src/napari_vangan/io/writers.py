@@ -11,6 +11,7 @@ import numpy as np
 
 from napari_vangan.errors import InputError
 from napari_vangan.io.atomic import atomic
+from napari_vangan.io.names import readable
 from napari_vangan.settings import checked_voxel_size
 
 if TYPE_CHECKING:
@@ -22,11 +23,17 @@ _FORMULA = re.compile(r"(^|;)(?=\s*[=+\-@])")
 
 
 def write_tiff(
-    path: str | os.PathLike[str], array: Any, voxel_size: Sequence[float] | None, *, rgb: bool = False
+    path: str | os.PathLike[str],
+    array: Any,
+    voxel_size: Sequence[float] | None,
+    *,
+    rgb: bool = False,
+    compress: bool = False,
 ) -> None:
     """An ImageJ TIFF of a (z, y, x) or (y, x) array, with a last axis of colour if `rgb`.
 
     Booleans become 0 and 255, and number types that Fiji lacks become float32. The array may be lazy.
+    Booleans are always compressed without loss, and other types if `compress`.
     """
     import tifffile
 
@@ -42,6 +49,7 @@ def write_tiff(
         if depth:
             metadata["spacing"] = depth[0]
     is_mask = array.dtype == bool
+    compress = compress or is_mask
     dtype = np.dtype(np.uint8 if is_mask else array.dtype.char if array.dtype.char in "BHh" else np.float32)
     with atomic(path) as partial:
         tifffile.imwrite(
@@ -53,8 +61,8 @@ def write_tiff(
             photometric="rgb" if rgb else "minisblack",
             resolution=resolution,
             metadata=metadata,
-            compression="zlib" if is_mask else None,
-            compressionargs={"level": 1} if is_mask else None,
+            compression="zlib" if compress else None,
+            compressionargs={"level": 1} if compress else None,
         )
 
 
@@ -74,7 +82,7 @@ def _per_micron(size: float) -> tuple[int, int]:
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with atomic(path) as partial:
-        partial.write_bytes(text.encode("utf-8", "replace"))
+        partial.write_bytes(readable(text).encode("utf-8", "replace"))
 
 
 def write_csv(path: str | os.PathLike[str], table: "pd.DataFrame") -> None:
@@ -88,4 +96,4 @@ def write_csv(path: str | os.PathLike[str], table: "pd.DataFrame") -> None:
 
 
 def _as_text(cell: Any) -> Any:
-    return _FORMULA.sub(r"\1'", str(cell)) if isinstance(cell, str | Path) else cell
+    return _FORMULA.sub(r"\1'", readable(str(cell))) if isinstance(cell, str | Path) else cell

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_vangan.io import content_box, read, scanned_region
+from napari_vangan.io import Scan, content_box, read, scanned_region
 
 NOISE = np.random.default_rng(0).normal(size=(40, 64, 64)).astype(np.float32)
 FRAME = ((0, 3), (20, 1), (5, 0))
@@ -39,8 +39,15 @@ def test_a_frame(fill, wrap):
 
 def test_a_colour_picture_has_a_flat_region():
     picture = np.pad(np.moveaxis(NOISE[:3], 0, -1), (*FRAME[1:], (0, 0)))
-    assert content_box(picture) == (*INSIDE[1:], slice(0, 3))
-    assert scanned_region(picture).shape == picture.shape[:2]
+    expected = np.pad(np.ones(NOISE.shape[1:], bool), FRAME[1:])
+    np.testing.assert_array_equal(scanned_region(Scan(picture, "YXS")), expected)
+
+
+def test_a_stack_three_voxels_wide_is_not_colour():
+    pad = (*FRAME[:2], (0, 0))
+    stack = np.pad(NOISE[..., :3], pad)
+    for image in (stack, Scan(stack, "ZYX")):
+        np.testing.assert_array_equal(scanned_region(image), np.pad(np.ones((40, 64, 3), bool), pad))
 
 
 @pytest.mark.parametrize("image", [NOISE, 0 * NOISE, NOISE * np.nan, NOISE[:3], NOISE[0], NOISE[:1, :2, :2]])
@@ -82,3 +89,32 @@ def test_vessels_on_a_blank_background_are_not_the_tissue(blur):
     vessels = np.zeros_like(NOISE)
     vessels[10:14, 20:24, 5:60] = vessels[8:30, 40:44, 30:34] = vessels[25:29, 5:60, 10:14] = 1
     assert scanned_region(ndimage.gaussian_filter(vessels, blur)) is None
+
+
+@pytest.mark.parametrize("fill", [0, 10])
+@pytest.mark.parametrize("radius", [1.5, 4, 14])
+@pytest.mark.parametrize("kind", ["mask", "blurred", "thresholded", "noisy"])
+def test_one_vessel_on_a_blank_background_is_not_the_tissue(kind, radius, fill):
+    z, y, x = np.indices((56, 64, 64))
+    tube = (np.hypot(z - 27.5, y - 31.5) < radius) & (abs(x - 30) < 25)
+    blurred = ndimage.gaussian_filter(100.0 * tube, 1.5)
+    signal = {
+        "mask": 100 * tube,
+        "blurred": blurred,
+        "thresholded": np.where(blurred > 0.2 * blurred.max(), blurred, 0),
+        "noisy": tube * np.random.default_rng(0).normal(100, 10, tube.shape),
+    }[kind]
+    assert scanned_region(signal + fill, tube) is None
+
+
+@pytest.mark.parametrize("name", ["phantoms/rsom_skin", "phantoms/pact_bowl", "cases/dense"])
+def test_a_scan_whose_background_was_zeroed_is_all_tissue(data, name):
+    scan, vessels = read(data / f"{name}.tif").data, read(data / f"{name}_truth.tif").data > 0
+    assert scanned_region(scan * vessels, vessels) is None
+    assert scanned_region(np.pad(scan, FRAME), np.pad(vessels, FRAME)).sum() == scan.size
+
+
+def test_the_box_round_one_vessel_is_no_frame():
+    image = np.zeros_like(NOISE)
+    image[10:16, 20:26, 5:60] = NOISE[:6, :6, :55]
+    assert image[content_box(image)].shape == image.shape

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_vangan.io.checks import check_claim, reading
 
+SMALL_BYTES = 2**26  # an array this small is read whole sooner than Dask is imported
 _BLOCK = "4MiB"  # small enough that a tile reads little beyond itself
 _MAPPED_CHUNK = (16, 256, 256)
 

@@ -8,30 +8,33 @@ from typing import Any
 
 from napari_vangan.errors import InputError
 from napari_vangan.io.atomic import atomic
-from napari_vangan.io.axes import Stored
-from napari_vangan.io.lazy import lazily
-from napari_vangan.io.units import microns
+from napari_vangan.io.axes import build_scan
+from napari_vangan.io.formats._lazy import lazily
+from napari_vangan.io.formats._units import microns
+from napari_vangan.io.scan import Scan
 from napari_vangan.settings import checked_voxel_size
 
+NAME = "OME-Zarr"
+SUFFIXES = (".ome.zarr", ".zarr")
 _CHUNK = {2: 1024, 3: 64}
 _BLOSC: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 _BY_TYPE = {"time": "T", "channel": "C"}
 
 
-def load(path: Path, lazy: bool) -> Stored:
+def load(path: Path, lazy: bool) -> Scan:
     import zarr
 
-    from napari_vangan.io.zarr_store import checked
+    from napari_vangan.io.formats._zarr_store import checked
 
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array):
-        return Stored(lazily(checked(node), path), "Q" * node.ndim, (path,))
-    if "bioformats2raw.layout" in _notes(node) and "1" not in node:
+        return build_scan(path, lazily(checked(node), path))
+    if "bioformats2raw.layout" in _metadata(node) and "1" not in node:
         node = node["0"]
-    notes = _notes(node)
-    if "multiscales" not in notes or not isinstance(node, zarr.Group):
+    metadata = _metadata(node)
+    if "multiscales" not in metadata or not isinstance(node, zarr.Group):
         raise InputError(f"{path.name} is not a single OME-Zarr image: save one image as a .zarr of its own.")
-    pyramid = notes["multiscales"][0]
+    pyramid = metadata["multiscales"][0]
     finest = pyramid["datasets"][0]
     data = lazily(checked(node[finest["path"]]), path)
     axes = [{"name": a} if isinstance(a, str) else a for a in pyramid.get("axes", "tczyx"[-data.ndim :])]
@@ -45,13 +48,12 @@ def load(path: Path, lazy: bool) -> Stored:
         letter: microns(scale, axis.get("unit"))
         for letter, scale, axis in zip(letters, scales, axes, strict=True)
     }
-    names = tuple(str(channel.get("label", "")) for channel in notes.get("omero", {}).get("channels", ()))
-    return Stored(
-        data, "".join(letter if len(letter) == 1 else "Q" for letter in letters), (path,), sizes, names
-    )
+    names = tuple(str(channel.get("label", "")) for channel in metadata.get("omero", {}).get("channels", ()))
+    order = "".join(letter if len(letter) == 1 else "Q" for letter in letters)
+    return build_scan(path, data, order, sizes, channel_names=names)
 
 
-def _notes(group: Any) -> Any:
+def _metadata(group: Any) -> Any:
     """Version 0.5 moved the metadata under "ome"."""
     return group.attrs.get("ome", group.attrs)
 

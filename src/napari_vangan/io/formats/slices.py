@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
@@ -10,19 +11,22 @@ import numpy as np
 
 from napari_vangan.errors import InputError
 from napari_vangan.io import reader
-from napari_vangan.io.axes import Stored, tidied
+from napari_vangan.io.axes import build_scan
 from napari_vangan.io.checks import NotAScanError, check_claim, reading, size_text
 from napari_vangan.io.names import format_of, is_hidden, stem
+from napari_vangan.io.scan import Scan
 
+NAME = "a folder of slices"
+SUFFIXES = ()
 _DIGITS = re.compile(r"\d+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
-def load(path: Path, lazy: bool) -> Stored:
+def load(path: Path, lazy: bool) -> Scan:
     files = slice_files(path)
     first = _slice(files[0])
     if set(map(Path.resolve, files)) <= set(map(Path.resolve, first.sources)):  # one OME-TIFF in many files
-        return first
+        return replace(first, path=path)
     check_claim(path, (len(files), *first.data.shape), first.data.dtype)
     stack = np.empty((len(files), *first.data.shape), first.data.dtype.newbyteorder("="))
     for index, file in enumerate(files):
@@ -37,7 +41,9 @@ def load(path: Path, lazy: bool) -> Stored:
                 f"export it again, or move it out of {path.name}."
             )
         stack[index] = one.data
-    return Stored(stack, "Z" + first.axes, tuple(files), first.sizes, first.channel_names)
+    sizes = dict(zip("YX", first.known_sizes, strict=True))
+    scan = build_scan(path, stack, "Z" + first.axes, sizes, sources=files, channel_names=first.channel_names)
+    return scan
 
 
 def is_slice(path: Path) -> bool:
@@ -97,12 +103,12 @@ def _gaps(numbers: tuple[Decimal, ...]) -> list[tuple[Decimal, Decimal]]:
     return [(before, after) for before, after in steps if 2 * (after - before) >= 3 * least]
 
 
-def _slice(path: Path, lazy: bool = False) -> Stored:
+def _slice(path: Path, lazy: bool = False) -> Scan:
     with reading(path):
-        return tidied(reader.load(path, lazy), path)
+        return reader.load(path, lazy)
 
 
-def _form(one: Stored) -> str:
-    sizes = [one.sizes.get(axis) for axis in "YX"]
+def _form(one: Scan) -> str:
+    sizes = one.known_sizes[-2:]
     pixel = f" at {sizes[0]:.4g}×{sizes[1]:.4g} µm" if all(sizes) else ""
     return f"{size_text(one.data.shape)} {one.data.dtype.name}{pixel}"

@@ -5,14 +5,12 @@ import struct
 from pathlib import Path
 from typing import Any
 
-import tifffile
-
 from napari_vangan.errors import InputError
 from napari_vangan.io.checks import check_claim, damaged
 
 MAX_PAGES = 100_000
+_UNCOMPRESSED = 1
 _MAX_TAGS = 4096  # tifffile stops, without an error, at a page with more
-_VALUE_BYTES = {int(code): struct.calcsize("<" + form) for code, form in tifffile.TIFF.DATA_FORMATS.items()}
 
 
 def check_page_count(path: Path, count: int) -> None:
@@ -22,6 +20,9 @@ def check_page_count(path: Path, count: int) -> None:
 
 def check_chain(path: Path) -> int:
     """Follow the list of pages to its end mark, with every tag inside the file. Returns their count."""
+    from tifffile import TIFF
+
+    value_bytes = {int(code): struct.calcsize("<" + form) for code, form in TIFF.DATA_FORMATS.items()}
     size = path.stat().st_size
     with path.open("rb") as file:
 
@@ -47,7 +48,7 @@ def check_chain(path: Path) -> int:
             check_page_count(path, len(seen))
             fields = unpack(f"HH{word}{word}" * tags)
             for kind, number, start in zip(fields[1::4], fields[2::4], fields[3::4], strict=True):
-                length = number * _VALUE_BYTES.get(kind, 0)
+                length = number * value_bytes.get(kind, 0)
                 if length > inline and start + length > size:
                     raise damaged(path, f"a tag of page {len(seen)} runs past its end")
     if not seen:
@@ -74,7 +75,7 @@ def _is_whole(page: Any) -> bool:
     key, starts, lengths = page.keyframe, page.dataoffsets, page.databytecounts
     if not len(starts) == len(lengths) >= math.prod(key.chunked):
         return False
-    if key.compression == tifffile.COMPRESSION.NONE and not key.is_subsampled:
+    if key.compression == _UNCOMPRESSED and not key.is_subsampled:
         bits = key.bitspersample if isinstance(key.bitspersample, int) else min(key.bitspersample)
         if sum(lengths) * 8 < key.size * bits:
             return False

@@ -1,0 +1,5 @@
+"""How far to trust a mask, and the tools that mend it. Everything here works on plain arrays."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,122 @@
+"""The small box of a mask that a tool works in.
+
+A *position* is a voxel coordinate times the `spacing`: the voxel size over its middle side. Distances are
+then the same along every axis, and a length of 1 is about one voxel, whatever the scan's units.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from napari_vangan.errors import InputError
+from napari_vangan.proofreading.edits import Edit
+from napari_vangan.settings import checked_voxel_size
+
+CLICK_REACH = 8  # a click may miss its vessel by this much
+WIDEST = 200  # no wall is looked for further away than this
+
+Point = Sequence[float] | np.ndarray
+Size = Sequence[float] | float | None
+
+
+def spacing_of(voxel_size: Size, ndim: int) -> np.ndarray:
+    """The voxel's sides over the middle one. Voxels of unknown size are cubes."""
+    sides = np.array(checked_voxel_size(1 if voxel_size is None else voxel_size, ndim))
+    return sides / np.median(sides)
+
+
+def label(mask: np.ndarray) -> np.ndarray:
+    """Number the connected pieces. Voxels that share a corner are connected, as they are in measuring."""
+    return ndimage.label(mask, np.ones((3,) * mask.ndim))[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A box of the mask `whole`, from the voxel `start` up to `stop`."""
+
+    whole: Any
+    spacing: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
+
+    @classmethod
+    def around(cls, whole: Any, spacing: np.ndarray, positions: np.ndarray, margin: float) -> "Patch":
+        """The box that holds the positions, with a margin of at least two voxels."""
+        voxels, room = np.atleast_2d(positions) / spacing, np.maximum(margin / spacing, 2)
+        limits = np.floor(voxels.min(axis=0) - room), np.ceil(voxels.max(axis=0) + room) + 1
+        start, stop = np.clip(limits, 0, whole.shape).astype(int)
+        return cls(whole, spacing, start, stop)
+
+    @property
+    def box(self) -> tuple[slice, ...]:
+        return tuple(map(slice, self.start.tolist(), self.stop.tolist()))
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        return np.asarray(self.whole[self.box]) != 0
+
+    def positions(self, chosen: np.ndarray) -> np.ndarray:
+        """(n, ndim), of the true voxels of an array of the patch's shape."""
+        return (np.argwhere(chosen) + self.start) * self.spacing
+
+    def index(self, positions: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The voxels of the patch that are nearest to (..., ndim) positions."""
+        voxels = np.clip(np.rint(positions / self.spacing), self.start, self.stop - 1) - self.start
+        return tuple(np.moveaxis(voxels.astype(np.intp), -1, 0))
+
+    def reaches_out(self, chosen: np.ndarray) -> bool:
+        """Whether a true voxel lies on a face of the box beyond which the mask goes on."""
+        return any(
+            goes_on and chosen.take(face, axis).any()
+            for axis, size in enumerate(self.whole.shape)
+            for face, goes_on in ((0, self.start[axis] > 0), (-1, self.stop[axis] < size))
+        )
+
+    def edit(self, chosen: np.ndarray, value: int) -> Edit:
+        """The edit that gives `value` to the true voxels."""
+        local = np.unravel_index(np.flatnonzero(chosen), chosen.shape)
+        index = tuple(along + start for along, start in zip(local, self.start, strict=True))
+        return Edit(index, np.full(len(index[0]), value, np.uint8))
+
+
+def clicked(mask: Any, spacing: np.ndarray, point: Point) -> np.ndarray:
+    """The position that a click means: its own if it is in a vessel, or else the nearest vessel voxel's."""
+    try:
+        voxel = np.array(point, float)
+    except (TypeError, ValueError):
+        voxel = np.empty(0)
+    if voxel.shape != spacing.shape or not np.isfinite(voxel).all():
+        axes = ", ".join("zyx"[-len(spacing) :])
+        raise InputError(f"{point!r} is no point of this mask: give its voxel coordinates as ({axes}).")
+    position = voxel * spacing
+    vessels = (patch := Patch.around(mask, spacing, position, CLICK_REACH)).positions(patch.mask)
+    distances = np.linalg.norm(vessels - position, axis=1)
+    if distances.min(initial=np.inf) > max(CLICK_REACH, spacing.max()):
+        place = ", ".join(f"{along:.0f}" for along in voxel)
+        raise InputError(f"There is no vessel at or near ({place}): choose a point on the mask.")
+    nearest = vessels[distances.argmin()]
+    return position if (np.abs(nearest - position) < spacing / 2).all() else nearest
+
+
+def rough_radius(mask: Any, spacing: np.ndarray, position: np.ndarray) -> float:
+    """About how thick the vessel at a position is, from rays to its wall. It decides the size of a patch."""
+    rays = np.array([step for step in product((-1, 0, 1), repeat=len(spacing)) if any(step)], float)
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    reach = 16
+    while True:
+        patch = Patch.around(mask, spacing, position, reach)
+        inside, centre, steps = np.pad(patch.mask, 1), position, np.arange(0.5, reach, 0.5)
+        for _ in range(3):  # the middle of the points where the rays leave is nearer to the axis
+            voxels = np.rint((centre + rays[:, None] * steps[:, None]) / spacing) - patch.start + 1
+            index = np.clip(voxels, 0, np.array(inside.shape) - 1).astype(np.intp)
+            lengths = np.cumprod(inside[tuple(index.T)], axis=0).sum(axis=0) / 2
+            radius = float(np.median(lengths))
+            centre = centre + np.mean(rays * np.minimum(lengths, 2 * radius + reach / 2)[:, None], axis=0)
+        if 3 * radius < reach or reach > WIDEST:
+            return max(radius, 1)
+        reach *= 2

@@ -3,25 +3,43 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from napari_vangan import _numba_cache
 from napari_vangan.errors import InputError
 
 if TYPE_CHECKING:
     from napari_vangan.inference import segment
     from napari_vangan.io import Scan, read
     from napari_vangan.morphometry import Measurements, measure
+    from napari_vangan.pipeline import Result, analyze, load
     from napari_vangan.training import finetune
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Measurements", "Scan", "finetune", "measure", "read", "segment"]
+__all__ = [
+    "InputError",
+    "Measurements",
+    "Result",
+    "Scan",
+    "analyze",
+    "finetune",
+    "load",
+    "measure",
+    "read",
+    "segment",
+]
 
 _HOMES = {
     "Measurements": "morphometry",
+    "Result": "pipeline",
     "Scan": "io",
+    "analyze": "pipeline",
     "finetune": "training",
+    "load": "pipeline",
     "measure": "morphometry",
     "read": "io",
     "segment": "inference",
 }
+
+_numba_cache.provide()
 
 
 def __getattr__(name: str) -> Any:

@@ -28,9 +28,12 @@ def _relayed(work: Work[T], change: Callable[[Progress], Progress]) -> Work[T]:
             yield change(step)
 
 
-def share(work: Work[T], start: float, stop: float) -> Work[T]:
+def subprogress(work: Work[T], start: float, stop: float) -> Work[T]:
     """Run `work` as the part of a larger job between two fractions."""
     return _relayed(work, lambda step: replace(step, fraction=start + step.fraction * (stop - start)))
+
+
+share = subprogress
 
 
 def watched(work: Work[T], report: Callable[[Progress], object]) -> Work[T]:

@@ -143,7 +143,7 @@ class Settings:
     )  # fmt: skip
     small_vessel: float = _setting(
         40.0, "measure", "Small vessels up to (µm)", "The widest diameter that counts as small, in µm.",
-        kind=float, limits=_POSITIVE, metavar="UM",
+        kind=float, limits=(0.1, math.inf), metavar="UM",
     )  # fmt: skip
     channel: int | str | None = _setting(
         None, "read", "Channel", "The channel to use, by name or counted from 0.", metavar="N"

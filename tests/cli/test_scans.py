@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +34,8 @@ def test_segment_gives_what_python_gives(vangan, scan):
     ran = vangan("segment scan.tif --threshold 0.4 --out out")
     assert (ran.status, ran.errors, names()) == (0, [], IMAGES | TABLES)
     probabilities = vg.segment(vg.read(scan))
-    assert (vg.read("out/scan_probability.tif").data == probabilities).all()
-    expected = vg.measure(probabilities > 0.4, 20).summary
+    np.testing.assert_allclose(vg.read("out/scan_probability.tif").data, probabilities, atol=1 / 512)
+    expected = vg.analyze(scan, threshold=0.4).summary
     assert expected["segments"] > 0
     assert summary()[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
     weights = catalog.model_hash(catalog.resolve(None, 3))
@@ -150,13 +151,14 @@ def test_on_disk_equals_in_memory(vangan, scan, monkeypatch):
     assert Path("out/scan_summary.csv").read_bytes() == Path("memory/scan_summary.csv").read_bytes()
 
     monkeypatch.setattr(large, "IN_MEMORY_VOXELS", 1000)
+    shutil.rmtree("out")
     ran = vangan("segment scan.tif --min-size 20 --out out")
     assert names() == {"scan_probability.ome.zarr", "scan_mask.ome.zarr", "scan_settings.json"}
     assert (ran.status, "vangan measure" in ran.out) == (0, True)
     for part in ("probability", "mask"):
         written = vg.read(f"out/scan_{part}.ome.zarr")
         assert written.voxel_size == (20, 20, 20)
-        np.testing.assert_allclose(written.data, vg.read(f"memory/scan_{part}.tif").data, atol=1e-6)
+        np.testing.assert_allclose(written.data, vg.read(f"memory/scan_{part}.tif").data, atol=1 / 512)
     assert vangan("measure out/scan_mask.ome.zarr --out out").status == 0
     assert summary("scan_mask")["loops"] == pd.read_csv("memory/scan_summary.csv")["loops"].item()
 
@@ -183,6 +185,7 @@ def test_measure_asks_which_values_are_vessel(vangan):
     assert vangan("measure scan.tif --values 2 4 --voxel-size 5 5 --extras --out out").status == 0
     assert summary()["components"] == 2
     extras = {"scan_graph.graphml", "scan_figure.png", "scan_depth_profile.csv", "scan_diameter_profile.csv"}
+    extras |= {"scan_figure.pdf", "scan_methods.txt"}
     assert names() == TABLES | extras | {"scan_skeleton.tif", "scan_settings.json"}
 
 
@@ -199,7 +202,7 @@ def test_pictures_alone_and_in_a_study(vangan, sample):
     rows = pd.read_csv("study/summary.csv", index_col="scan")
     for stem, file in (("eye1", "eye1.png"), ("eye2", "eye2.JPG")):
         probabilities = vg.segment(vg.read(file), 5)
-        assert (vg.read(f"out/{stem}_probability.tif").data == probabilities).all()
+        assert np.array_equal(vg.read(f"out/{stem}_mask.tif").data > 0, probabilities > 0.5)
         assert record(stem)["model"] == "vesselmorph"
         area = pytest.approx(np.count_nonzero(probabilities > 0.5) * 0.005**2)
         assert (summary(stem)["vessel_area_mm2"], rows.loc[stem, "vessel_area_mm2"]) == (area, area)

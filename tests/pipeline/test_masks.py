@@ -42,5 +42,5 @@ def test_auto_threshold_finds_nothing_in_an_empty_scan(scale):
 def test_masking_by_block_equals_masking_at_once(seed, min_size, block):
     probabilities = np.random.default_rng(seed).random((9, 14, 20))
     settings, out = Settings(threshold=0.9, min_size=min_size), np.ones(probabilities.shape, np.uint8)
-    finish(masking_by_block(probabilities, settings, out, block))
+    finish(masking_by_block(probabilities, settings, out, block=block))
     assert (out == 255 * make_mask(probabilities, settings)).all()

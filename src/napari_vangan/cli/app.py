@@ -11,7 +11,7 @@ import typer
 
 from napari_vangan import __version__
 from napari_vangan.cli import console, evaluation, samples, scans, studies, training
-from napari_vangan.cli.options import with_home, with_numbers_joined
+from napari_vangan.cli.options import with_home, with_lists_joined
 
 app = typer.Typer(
     add_completion=False,
@@ -54,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot carry every name
             stream.reconfigure(errors="replace")
     atexit.register(gc.freeze)  # collecting torch's objects on the way out would take most of a second
-    joined = with_numbers_joined(sys.argv[1:] if arguments is None else arguments)
+    joined = with_lists_joined(sys.argv[1:] if arguments is None else arguments)
     try:
         app(list(map(with_home, joined)), prog_name="vangan")
     except SystemExit as leaving:

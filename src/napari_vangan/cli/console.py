@@ -7,17 +7,12 @@ from typing import TypeVar
 
 import typer
 
+from napari_vangan.cli.options import flag
 from napari_vangan.errors import InputError
 from napari_vangan.progress import Work, finish
 
 T = TypeVar("T")
 CURABLE = (InputError, MemoryError, OSError)
-_OPTIONS = {  # how messages that napari shows too speak of a choice, and what it is called here
-    "the channel option": "--channel",
-    "the time option": "--time",
-    "set the depth axis to": "give --depth-axis",
-    "say which values are vessel": "say which values are vessel with --values",
-}
 
 
 def say(text: str) -> None:
@@ -29,8 +24,8 @@ def complain(problem: BaseException | str, about: str = "") -> None:
     if isinstance(problem, MemoryError):
         problem = "Out of memory: close other programs, crop the image, or segment it with --zarr."
     text = " ".join(str(problem).splitlines())
-    for words, option in _OPTIONS.items():
-        text = text.replace(words, option)
+    if isinstance(problem, InputError) and problem.setting:
+        text += f" ({flag(problem.setting)})"
     typer.echo(f"Error: {text}" if about in text else f"Error: {about}: {text}", err=True)
 
 

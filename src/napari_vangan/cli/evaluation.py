@@ -10,6 +10,7 @@ from napari_vangan.errors import InputError
 from napari_vangan.settings import Settings
 
 
+@options.with_settings(exclude=Settings().of("measure"))
 def evaluate(
     files: Annotated[
         list[Path],
@@ -28,25 +29,15 @@ def evaluate(
         Path | None, typer.Option(metavar="CSV", help="Also write the scores to this file.")
     ] = None,
     voxel_size: options.Size = None,
-    modality: options.Modality = Settings.modality,
-    model: options.Model = None,
-    vessels: options.Shade = Settings.vessels,
-    threshold: options.Threshold = Settings.threshold,
-    min_size: options.MinSize = Settings.min_size,
-    values: options.Values = None,
+    *,
+    settings: Settings,
     device: options.Device = None,
-    channel: options.Channel = None,
-    time: options.Time = None,
-    depth_axis: options.DepthAxis = None,
 ) -> None:
     """Score against labels: F1, IoU, sensitivity, specificity and clDice."""
     import pandas as pd
 
     from napari_vangan.pipeline import evaluation
-    from napari_vangan.pipeline.jobs import Job
 
-    settings = Settings(modality, model, vessels, threshold=threshold, min_size=min_size)
-    size, vessel = options.voxel_size(voxel_size), options.values(values)
     paths = evaluation.files_to_score(options.expanded(files))
     if labels and len(paths) > 1 and not evaluation.is_collection(labels):
         raise InputError(f"{labels.name} can be the label of one file only: give a folder of labels.")
@@ -54,9 +45,10 @@ def evaluate(
         out = out if out.suffix.lower() == ".csv" else out / "scores.csv"
     rows = []
     for path in paths:
-        job = Job(path, size, None, channel, time, depth_axis)
         try:
-            rows.append(console.run(evaluation.scoring(job, labels, settings, vessel, device), path.name))
+            rows.append(
+                console.run(evaluation.scoring(path, labels, settings, voxel_size, device), path.name)
+            )
         except console.CURABLE as error:
             console.complain(error, path.name)
     if rows:

@@ -1,52 +1,92 @@
 """Options that several commands share."""
 
 import glob
+import inspect
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from napari_vangan.errors import InputError
-from napari_vangan.pipeline.typed import parse_voxel_size
-from napari_vangan.settings import MODALITIES, POLARITIES, VoxelSize
+from napari_vangan.pipeline.voxel_sizes import parse_voxel_size
+from napari_vangan.settings import SETTINGS, Settings, VoxelSize
+
+
+def option(name: str) -> Any:
+    """The option for a setting."""
+    setting = SETTINGS[name]
+    return Option(flag(name), metavar=setting.metavar or "|".join(setting.choices), help=setting.help)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def with_settings(exclude: Collection[str] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command an option for each setting, in place of its `settings` parameter."""
+    names = [name for name in SETTINGS if name not in exclude]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(*args: Any, **kwargs: Any) -> None:
+            settings = Settings(**{name: kwargs.pop(name, None) for name in names})
+            command(*args, settings=settings, **kwargs)
+
+        parameters = []
+        for parameter in inspect.signature(command).parameters.values():
+            parameters += map(_parameter, names) if parameter.name == "settings" else [parameter]
+        keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+        run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    kind = SETTINGS[name].kind if SETTINGS[name].count == 1 else str  # several numbers arrive joined
+    annotation = Annotated[kind | None, option(name)]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=getattr(Settings, name), annotation=annotation
+    )
+
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Size = Annotated[
     str | None,
     Option(metavar="Z Y X", help="In µm, in place of the file's. Two numbers for a picture, one for cubes."),
 ]
-Modality = Annotated[str, Option(metavar="|".join(MODALITIES), help="The kind of scanner.")]
-Model = Annotated[
-    str | None,
-    Option(metavar="NAME", help="vangan (for stacks), vesselmorph (for pictures), or a model's path."),
+Modality = Annotated[str, option("modality")]
+Model = Annotated[str | None, option("model")]
+Shade = Annotated[str, option("vessels")]
+Threshold = Annotated[float, option("threshold")]
+MinSize = Annotated[int, option("min_size")]
+Channel = Annotated[str | None, option("channel")]
+Time = Annotated[int | None, option("time")]
+DepthAxis = Annotated[str | None, option("depth_axis")]
+Roi = Annotated[
+    Path | None, Option(metavar="FILE", help="Measure within this mask, label image, Fiji .roi or ROI .zip.")
 ]
-Shade = Annotated[str, Option(metavar="|".join(POLARITIES), help="How vessels look in a 2D picture.")]
-Threshold = Annotated[float, Option(metavar="P", help="Probabilities above this are vessel.")]
-MinSize = Annotated[int, Option(metavar="VOXELS", help="Drop objects smaller than this.")]
-Roi = Annotated[Path | None, Option(metavar="FILE", help="Measure within this mask, Fiji .roi or ROI .zip.")]
 Device = Annotated[str | None, Option(metavar="cpu|cuda|mps", help="By default, the fastest one present.")]
-Channel = Annotated[str | None, Option(metavar="N", help="The channel to use, by name or counted from 0.")]
-Time = Annotated[int | None, Option(metavar="N", help="The time point to use, counted from 0.")]
-DepthAxis = Annotated[
-    str | None, Option(metavar="0|1|2", help="Which of a transposed stack's axes runs into the tissue.")
-]
-Values = Annotated[
-    str | None, Option(metavar="V...", help="The values that mean vessel, in a mask with more than one.")
-]
 Extras = Annotated[bool, Option("--extras", help="Also write profiles, the graph as GraphML, and a figure.")]
 
-_LISTS = ("--voxel-size", "--values")
-_NUMBER = re.compile(r"-?[\d.][\d.,]*(e-?\d+)?([uµμnm]m)?|[uµμnm]m|[x×]")
+_NUMBER = re.compile(r"([zyxZYX][=:])?-?[\d.][\d.,]*(e-?\d+)?([uµμnm]m)?|[uµμnm]m|[x×]")
+# Options that take a varying count of words, and what those look like.
+_LISTS = {flag(name): _NUMBER for name, setting in SETTINGS.items() if setting.count != 1} | {
+    "--voxel-size": _NUMBER,
+    "--primary": re.compile(r"[a-z][a-z0-9_,]*"),
+}
 
 
-def with_numbers_joined(arguments: Sequence[str]) -> list[str]:
-    """Make one argument of the numbers after an option, since Typer cannot take a varying count of them."""
+def with_lists_joined(arguments: Sequence[str]) -> list[str]:
+    """Make one argument of the words after such an option, as Typer cannot take a varying count."""
     joined: list[str] = []
     for argument in map(str, arguments):
-        if len(joined) > 1 and joined[-2] in _LISTS and _NUMBER.fullmatch(argument):
+        word = _LISTS.get(joined[-2]) if len(joined) > 1 else None
+        if word and word.fullmatch(argument) and (word is _NUMBER or not Path(argument).is_dir()):
             joined[-1] += f" {argument}"
         elif argument.partition("=")[0] in _LISTS:
             joined += argument.split("=", 1)
@@ -62,13 +102,6 @@ def with_home(argument: str) -> str:
 
 def voxel_size(text: str | None) -> VoxelSize | float | None:
     return None if text is None else parse_voxel_size(text)
-
-
-def values(text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(word) for word in text.replace(",", " ").split()]
-    except ValueError:
-        raise InputError(f"Cannot read the values {text!r}: give numbers, such as --values 2 3.") from None
 
 
 def expanded(paths: Sequence[Path]) -> list[Path]:

@@ -1,36 +1,25 @@
 """Scoring scans, or finished masks, against their labels."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.io.checks import size_text
-from napari_vangan.pipeline.jobs import Job, open_scan
-from napari_vangan.pipeline.masks import make_mask
-from napari_vangan.pipeline.origin import one_per_scan
-from napari_vangan.pipeline.pairing import Companions, listing
-from napari_vangan.pipeline.run import segmenting_scan
+from napari_vangan.pipeline.analysis import analyzing
+from napari_vangan.pipeline.provenance import one_per_scan
+from napari_vangan.pipeline.scans import open_scan
 from napari_vangan.pipeline.scores import scores
-from napari_vangan.progress import Progress, Work, share
+from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LABEL_WORDS = ("truth", "label", "labels", "gt")
-
 
 def is_collection(path: Path) -> bool:
     return path.is_dir() and path.suffix.lower() != ".zarr"
-
-
-def _is_label(path: Path) -> bool:
-    return bool(re.search(rf"[-_. ]({'|'.join(LABEL_WORDS)})$", io.scan_name(path), re.IGNORECASE))
 
 
 def files_to_score(given: Sequence[Path]) -> list[Path]:
@@ -38,47 +27,38 @@ def files_to_score(given: Sequence[Path]) -> list[Path]:
     paths: list[Path] = []
     for path in given:
         if is_collection(path):
-            paths += io.find_scans(path)[0] or [p for p in listing(path) if io.scan_name(p).endswith("_mask")]
+            masks = (file for file in io.list_files(path) if io.named_role(file) == "mask")
+            paths += io.find_scans(path)[0] or masks
         else:
             paths.append(path)
     if not paths:
         raise InputError(f"There are no scans or masks in {given[0]}: choose the folder that holds them.")
-    return one_per_scan([path for path in paths if not _is_label(path)] or paths)
-
-
-def label_of(path: Path, labels: Path | None) -> Path:
-    if labels and not is_collection(labels):
-        return labels
-    is_apart = labels is not None and labels.resolve() != path.parent.resolve()
-    candidates = [file for file in listing(labels or path.parent) if is_apart or _is_label(file)]
-    companions, name = Companions(candidates, (*LABEL_WORDS, "mask")), io.scan_name(path)
-    bare = name.removesuffix("_mask")
-    for among in (Companions(filter(_is_label, candidates), LABEL_WORDS), companions):
-        if label := among.of(name, path) or among.of(bare, path):
-            return label
-    raise InputError(f"{path.name} has no label: put {bare}_truth.tif beside it, or give --labels.")
+    return one_per_scan([path for path in paths if io.named_role(path) != "label"] or paths)
 
 
 def scoring(
-    job: Job, labels: Path | None, settings: Settings, values: Sequence[float] | None, device: str | None
+    path: Path, labels: Path | None, settings: Settings, voxel_size: str | None, device: str | None
 ) -> Work[dict[str, Any]]:
-    """A row of scores. An image of zero and one other value is a mask already; any other is segmented."""
+    """A row of scores for a scan or a finished mask. The `values` setting applies to its label."""
     yield Progress("Reading", 0)
-    scan = open_scan(job).loaded()
-    label = label_of(job.path, labels)
-    truth = io.read_mask(label, values=values, depth_axis=job.depth_axis).data
+    scan = open_scan(path, settings)
+    label = labels if labels and not is_collection(labels) else io.find_label(path, labels)
+    if label is None:
+        bare = scan.name.removesuffix("_mask")
+        raise InputError(
+            f"{path.name} has no label: put {bare}_truth.tif beside it, or name one.", setting="labels"
+        )
+    truth = io.read_mask(label, values=settings.values, depth_axis=settings.depth_axis).data
     if truth.shape != scan.shape:
         raise InputError(
-            f"{job.path.name} is {size_text(scan.shape)} but {label.name} is {size_text(truth.shape)}: "
+            f"{path.name} is {io.size_text(scan.shape)} but {label.name} is {io.size_text(truth.shape)}: "
             "give a label of the same size."
         )
-    try:
-        mask, kind = io.as_mask(scan.image).reshape(*scan.shape, -1).any(axis=-1), "mask"
-    except InputError:
-        probabilities = yield from share(segmenting_scan(scan, settings, device), 0, 0.9)
-        mask, kind = make_mask(probabilities, settings), "scan"
+    work = analyzing(scan, replace(settings, values=None), voxel_size=voxel_size, device=device)
+    result = yield from subprogress(work, 0, 0.9)
     yield Progress("Scoring", 0.9)
-    return {"file": job.path.name, "taken_as": kind, **scores(np.asarray(mask), truth, scan.voxel_size)}
+    kind = "scan" if result.segmentation else "mask"
+    return {"file": path.name, "taken_as": kind, **scores(result.mask, truth, result.voxel_size)}
 
 
 def write_scores(path: Path, table: "pd.DataFrame") -> None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from napari_vangan import io
 from napari_vangan.io.axes import depth_index
+from napari_vangan.pipeline.old_store import ResultFiles
 from napari_vangan.pipeline.origin import Origin, files_hash
-from napari_vangan.pipeline.store import ResultFiles
 from napari_vangan.settings import VoxelSize, checked_voxel_size
 
 

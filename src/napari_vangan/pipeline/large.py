@@ -1,18 +1,14 @@
-"""Segmenting a volume that does not fit in memory, from disk into OME-Zarr."""
+"""Limits on size, and making the mask of a volume that does not fit in memory."""
 
 import math
-from collections.abc import Callable
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from napari_vangan import io
-from napari_vangan.errors import InputError
-from napari_vangan.pipeline.masks import make_mask
-from napari_vangan.pipeline.store import ResultFiles, explaining
-from napari_vangan.progress import Progress, Work, share
-from napari_vangan.settings import Settings, VoxelSize
+from napari_vangan.pipeline.masks import apply_corrections, make_mask
+from napari_vangan.progress import Progress, Work
+from napari_vangan.settings import Settings
 
 IN_MEMORY_VOXELS = 400_000_000
 MAX_MIN_SIZE = 100
@@ -29,31 +25,14 @@ def check_measurable(shape: tuple[int, ...]) -> None:
         check_size(shape)
 
 
-def segmenting_on_disk(
-    segmenting_into: Callable[[Any], Work[Any]],
-    shape: tuple[int, ...],
-    voxel_size: VoxelSize | None,
+def masking_by_block(
+    probabilities: Any,
     settings: Settings,
-    files: ResultFiles,
-) -> Work[tuple[Any, Any]]:
-    """Write probabilities and mask into `files`, holding only a block at a time, and return them lazily."""
-    if settings.min_size > MAX_MIN_SIZE:
-        raise InputError(
-            f"On disk, the smallest object size can be at most {MAX_MIN_SIZE} voxels: lower --min-size."
-        )
-    probability_path, mask_path = files.reserve("probability.ome.zarr"), files.reserve("mask.ome.zarr")
-    with (
-        explaining(files.folder),
-        io.ome_zarr(probability_path, shape, np.float32, voxel_size) as probabilities,
-        io.ome_zarr(mask_path, shape, np.uint8, voxel_size) as mask,
-    ):
-        yield from share(segmenting_into(probabilities), 0, 0.9)
-        yield from share(masking_by_block(probabilities, settings, mask), 0.9, 1)
-    return io.read(probability_path, lazy=True).data, io.read(mask_path, lazy=True).data
-
-
-def masking_by_block(probabilities: Any, settings: Settings, out: Any, block: int = BLOCK) -> Work[None]:
-    """Fill `out` with `make_mask`'s result, as 0 and 255.
+    out: Any,
+    corrections: np.ndarray | None = None,
+    block: int = BLOCK,
+) -> Work[None]:
+    """Fill `out` with `make_mask`'s result after `corrections`, as 0 and 255.
 
     An object that crosses a halo of `min_size - 1` voxels is large enough to keep, so no block needs more.
     """
@@ -63,5 +42,6 @@ def masking_by_block(probabilities: Any, settings: Settings, out: Any, block: in
         yield Progress("Thresholding", done / len(corners))
         padded = tuple(slice(max(start - halo, 0), start + block + halo) for start in corner)
         inner = tuple(slice(min(start, halo), min(start, halo) + block) for start in corner)
+        box = tuple(slice(start, start + block) for start in corner)
         mask = make_mask(probabilities[padded], settings)[inner]
-        out[tuple(slice(start, start + block) for start in corner)] = mask * np.uint8(255)
+        out[box] = apply_corrections(mask, None if corrections is None else corrections[box]) * np.uint8(255)

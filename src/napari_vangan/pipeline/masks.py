@@ -1,9 +1,11 @@
-"""From probabilities to a mask."""
+"""From probabilities and a user's corrections to a mask."""
 
 from typing import Any
 
 import numpy as np
 
+from napari_vangan.errors import InputError
+from napari_vangan.proofreading import NOT_VESSEL, VESSEL
 from napari_vangan.settings import Settings
 
 BINS = 256
@@ -24,6 +26,39 @@ def drop_small(mask: np.ndarray, min_size: int) -> np.ndarray:
     kept = np.zeros_like(mask)
     kept[mask] = (np.bincount(labels) >= min_size)[labels]
     return kept
+
+
+def checked_corrections(corrections: Any, shape: tuple[int, ...]) -> np.ndarray | None:
+    """A private uint8 copy of `corrections`, or None if they correct nothing."""
+    if corrections is None:
+        return None
+    given = np.asarray(corrections)
+    if given.shape != shape:
+        raise InputError(
+            f"The corrections have shape {given.shape} but the scan has {shape}: make them on this scan.",
+            setting="corrections",
+        )
+    marked = np.flatnonzero(given)
+    values = given.flat[marked]
+    if not np.isin(values, (VESSEL, NOT_VESSEL)).all():
+        raise InputError(
+            "Corrections may hold only 0 (untouched), 1 (vessel) and 2 (not vessel).", setting="corrections"
+        )
+    copy = np.zeros(shape, np.uint8)  # takes memory only where it is written to
+    copy.flat[marked] = values
+    return copy if len(marked) else None
+
+
+def apply_corrections(mask: np.ndarray, corrections: np.ndarray | None) -> np.ndarray:
+    return mask if corrections is None else (mask & (corrections == 0)) | (corrections == VESSEL)
+
+
+def corrections_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The corrections that turn one boolean mask into the other."""
+    corrections = np.zeros(before.shape, np.uint8)
+    changed = np.flatnonzero(before != after)
+    corrections.flat[changed] = np.where(after.flat[changed], VESSEL, NOT_VESSEL)
+    return corrections
 
 
 def histogram(probabilities: Any) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 
 from napari_vangan import __version__, io
 from napari_vangan.io.margins import spatial_ndim
+from napari_vangan.pipeline.old_store import ResultFiles
 from napari_vangan.pipeline.origin import Origin
-from napari_vangan.pipeline.store import ResultFiles
 from napari_vangan.progress import Progress, Work
 from napari_vangan.settings import Settings, VoxelSize
 

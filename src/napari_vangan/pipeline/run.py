@@ -12,9 +12,10 @@ import numpy as np
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.pipeline import large
+from napari_vangan.pipeline import old_large as large
 from napari_vangan.pipeline.jobs import Job, Opened, open_mask, open_scan, spatial_shape
 from napari_vangan.pipeline.masks import make_mask
+from napari_vangan.pipeline.old_store import ResultFiles
 from napari_vangan.pipeline.results import (
     EXTRAS,
     TABLES,
@@ -24,7 +25,6 @@ from napari_vangan.pipeline.results import (
     model_hash,
     scanned_tissue,
 )
-from napari_vangan.pipeline.store import ResultFiles
 from napari_vangan.progress import Progress, Work, share
 from napari_vangan.settings import Settings
 

@@ -2,39 +2,32 @@
 
 Files are first written to a hidden folder. Then the old set leaves, record first, and the new set arrives,
 record last. So old and new files are never side by side, and a set that has a record is whole. While files
-are moving, a hidden claim says whose they are, so that the next run can clear up after a killed one.
+are moving, a hidden claim says whose they are, so that the next run can clear up after a killed one. Runs
+that share a folder take turns to choose their names and move their files.
 """
 
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator
+import time
+import uuid
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+
+from filelock import FileLock, SoftFileLock, Timeout
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline import record
-from napari_vangan.pipeline.origin import Origin, files_hash
+from napari_vangan.pipeline.provenance import Provenance, files_hash
 from napari_vangan.progress import Progress, Work
 
-PARTS = (
-    "probability.tif",
-    "probability.ome.zarr",
-    "mask.tif",
-    "mask.ome.zarr",
-    "skeleton.tif",
-    "summary.csv",
-    "segments.csv",
-    "depth_profile.csv",
-    "diameter_profile.csv",
-    "graph.graphml",
-    "figure.png",
-    "projection.jpg",
-    record.PART,
-)
-EDITABLE = ("mask.tif", "skeleton.tif", ".csv")  # endings of the parts that people correct and save in place
+LONGEST_TURN_SECONDS = 120
+_PART_NAME = re.compile(r"[a-z_]+(\.[a-z]+)+")
+EDITABLE = ("mask.tif", "skeleton.tif", "corrections.tif", "mask.nii.gz", ".csv", ".txt")  # in other programs
 
 
 def safe_stem(name: str, limit: int = 220) -> str:
@@ -58,11 +51,31 @@ def explaining(target: Path) -> Iterator[None]:
         ) from cause
 
 
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+@contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    """Have the folder to oneself for a moment. The lock is a file's existence, so network drives serve."""
+    lock = SoftFileLock(folder / ".vangan.lock", timeout=1)
+    while not lock.is_locked:
+        try:
+            lock.acquire()
+        except Timeout:
+            with suppress(FileNotFoundError):
+                if abs(time.time() - Path(lock.lock_file).stat().st_mtime) > LONGEST_TURN_SECONDS:
+                    Path(lock.lock_file).unlink()  # its run was killed
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What decides where in a folder a result goes."""
+
+    name: str
+    provenance: Provenance
+    may_replace: Callable[[record.Record], bool]  # asked of the input's earlier results
+    hints: Sequence[str] = ()  # words for its name, where the plain one is taken
 
 
 class ResultFiles:
@@ -71,23 +84,37 @@ class ResultFiles:
     `inputs` are further files that must not be replaced, such as the rest of a batch.
     """
 
-    def __init__(self, folder: Path, name: str, origin: Origin, inputs: Collection[Path] = ()) -> None:
-        self.folder, self.name, self.origin = Path(folder), name, origin
-        self.inputs = (*inputs, *origin.sources)
+    def __init__(self, folder: Path, inputs: Collection[Path] = ()) -> None:
+        self.folder, self.inputs = Path(folder), inputs
         self.parts: dict[str, Future[object] | None] = {}
+        self._stage = self.folder / f".{uuid.uuid4().hex[:12]}.writing"
+        self._in_use = FileLock(self._stage / "lock", thread_local=False)
+        self._writer = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
-        self._stage = self.folder / f".{self.origin.place}.writing"
         with explaining(self.folder):
-            remove(self._stage)
-            self._stage.mkdir(parents=True)
-        self._writer = ThreadPoolExecutor(1)
-        self._writer.submit(self.origin.describe)  # hashes the input while the caller computes
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with _turn(self.folder):
+                self._clear_up()
+                self._stage.mkdir()
+                self._in_use.acquire()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._writer.shutdown(cancel_futures=True)
+        self._in_use.release()
         shutil.rmtree(self._stage, ignore_errors=True)
+
+    def _clear_up(self) -> None:
+        """Remove the hidden folders of runs that were killed, whose locks the system has let go."""
+        for stage in self.folder.glob(".*.writing"):
+            with suppress(Timeout, OSError):
+                with FileLock(stage / "lock", timeout=0):
+                    pass
+                shutil.rmtree(stage)
+
+    def in_background(self, task: Callable[[], object]) -> Future[object]:
+        return self._writer.submit(task)
 
     def add(self, part: str, write: Callable[[Path], object]) -> None:
         if part not in self.parts:
@@ -101,66 +128,63 @@ class ResultFiles:
     def path(self, stem: str, part: str) -> Path:
         return self.folder / f"{stem}_{part}"
 
-    def locate(self) -> tuple[str, list[str]]:
-        """The first stem that is free or already this input's, and the parts now under it."""
-        stems = map(safe_stem, self.origin.names(safe_stem(self.name, 200)))
+    def locate(self, slot: Slot) -> tuple[str, list[str]]:
+        """The first stem that is free or may be replaced, and the parts now under it, the record last."""
+        stems = map(safe_stem, slot.provenance.names(safe_stem(slot.name, 160), slot.hints))
+        inputs = [path for path in (*self.inputs, *slot.provenance.sources) if path.exists()]
         while True:
             stem = next(stems)
             owner = record.read_record(self._claim(stem)) or record.read_record(self.path(stem, record.PART))
-            if owner and not self.origin.matches(owner["input"]):
+            if owner and not (slot.provenance.matches(owner["input"]) and slot.may_replace(owner)):
                 continue
-            ours = [*owner["parts"], record.PART] if owner else []
-            there = [part for part in PARTS if self.path(stem, part).exists()]
-            touched = [part for part in there if part in ours or part in self.parts or part == record.PART]
-            if all(part in ours and self._replaceable(self.path(stem, part)) for part in touched):
-                return stem, touched
+            ours = [part for part in owner["parts"] if _PART_NAME.fullmatch(part)] if owner else []
+            parts = [
+                *dict.fromkeys(part for part in (*ours, *self.parts) if part != record.PART),
+                record.PART,
+            ]
+            there = [part for part in parts if self.path(stem, part).exists()]
+            if all(
+                owner and part in (*ours, record.PART) and _is_replaceable(self.path(stem, part), inputs)
+                for part in there
+            ):
+                return stem, there
 
-    def complete_record(self) -> dict[str, Any] | None:
-        """The record of this input's results, if all of them are in the folder."""
-        stem, there = self.locate()
-        found = record.read_record(self.path(stem, record.PART))
-        return found if found and set(found["parts"]) <= set(there) else None
+    def commit(self, slot: Slot, fields: dict[str, Any], is_lost: Callable[[Path], bool]) -> Work[Path]:
+        """Replace the input's set with the parts added and a record of `fields`, whose path is returned.
 
-    def commit(self, fields: dict[str, Any]) -> Work[list[Path]]:
-        """Replace the input's set with the parts added and a record of `fields`, whose path is last."""
+        An old part is first copied aside if it was edited, or if `is_lost` says that it holds a user's work.
+        """
         for number, (part, written) in enumerate(self.parts.items()):
             while written and wait([written], timeout=0.1).not_done:
                 yield Progress("Writing files", number / len(self.parts))
-            with explaining(self.path(safe_stem(self.name), part)):
+            with explaining(self.path(safe_stem(slot.name), part)):
                 if written:
                     written.result()
         yield Progress("Writing files", 1)
-        new = sorted(self.parts, key=PARTS.index)
-        full = {"format": record.FORMAT, **fields, "input": self.origin.describe(), "parts": new}
+        new = list(self.parts)
+        full = {"format": record.FORMAT, **fields, "input": slot.provenance.describe(), "parts": new}
         full["sha256"] = {part: files_hash([self._stage / part]) for part in new if part.endswith(EDITABLE)}
-        with explaining(self.folder):
-            io.write_text(self._stage / record.PART, record.to_text(full))
-            stem, old = self._stake(full)
-        self._swap(stem, old, [*new, record.PART])
-        return [self.path(stem, part) for part in (*new, record.PART)]
+        with ExitStack() as held:
+            with explaining(self.folder):
+                io.write_text(self._stage / record.PART, record.to_text(full))
+                held.enter_context(_turn(self.folder))
+                stem, old = self.locate(slot)
+                self._keep_work(stem, old, is_lost)
+                io.write_text(self._claim(stem), record.to_text(full | {"parts": [*old, *new]}))
+            self._swap(stem, old, [*new, record.PART])
+        return self.path(stem, record.PART)
 
     def _claim(self, stem: str) -> Path:
         return self.folder / f".{stem}.claim"
 
-    def _replaceable(self, path: Path) -> bool:
-        if path.is_dir() != (path.suffix == ".zarr"):
-            return False
-        return not any(source.exists() and source.samefile(path) for source in self.inputs)
-
-    def _stake(self, full: dict[str, Any]) -> tuple[str, list[str]]:
-        stem, old = self.locate()
-        self._keep_edits(stem, old)
-        claim = {"format": record.FORMAT, "input": full["input"], "parts": [*old, *full["parts"]]}
-        io.write_text(self._claim(stem), record.to_text(claim))
-        return stem, old
-
-    def _keep_edits(self, stem: str, old: list[str]) -> None:
-        """Copy aside the parts that someone has changed since they were written."""
-        written = (record.read_record(self.path(stem, record.PART)) or {}).get("sha256", {})
-        for part in written.keys() & old:
-            if (now := files_hash([self.path(stem, part)])) and now != written[part]:
-                with io.atomic(self.path(f"{stem}_edited_{now[:6]}", part)) as copy:
-                    shutil.copyfile(self.path(stem, part), copy)
+    def _keep_work(self, stem: str, old: list[str], is_lost: Callable[[Path], bool]) -> None:
+        record_path = self.path(stem, record.PART)
+        written = record.read_record(record_path) or {}
+        for part in old:
+            path = self.path(stem, part)
+            if part.endswith(EDITABLE) and (record.is_edited(record_path, written, part) or is_lost(path)):
+                with io.atomic(self.path(f"{stem}_edited_{str(files_hash([path]))[:6]}", part)) as copy:
+                    shutil.copyfile(path, copy)
 
     def _swap(self, stem: str, old: list[str], new: list[str]) -> None:
         leaving = [(self.path(stem, part), self._stage / f"old_{part}") for part in reversed(old)]
@@ -179,3 +203,7 @@ class ResultFiles:
                     self._claim(stem).unlink()
             raise
         self._claim(stem).unlink(missing_ok=True)
+
+
+def _is_replaceable(path: Path, inputs: Sequence[Path]) -> bool:
+    return path.is_dir() == (path.suffix == ".zarr") and not any(map(path.samefile, inputs))

@@ -1,7 +1,7 @@
 import pytest
 
 from napari_vangan import InputError
-from napari_vangan.pipeline.typed import parse_voxel_size
+from napari_vangan.pipeline.voxel_sizes import parse_voxel_size
 
 
 @pytest.mark.parametrize(

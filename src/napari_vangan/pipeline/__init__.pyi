@@ -1,0 +1,12 @@
+from .analysis import analyze as analyze
+from .analysis import analyzing as analyzing
+from .batch import processing as processing
+from .earlier import current_record as current_record
+from .loading import load as load
+from .record import part_path as part_path
+from .record import read_record as read_record
+from .record import record_of as record_of
+from .result import Result as Result
+from .scans import open_scan as open_scan
+from .writing import save_corrections as save_corrections
+from .writing import saving as saving

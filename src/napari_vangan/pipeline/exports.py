@@ -1,0 +1,42 @@
+"""The vessels for other programs: the graph as GraphML, and the surface as a mesh."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_vangan import io
+from napari_vangan.morphometry import Measurements
+from napari_vangan.settings import VoxelSize
+
+
+def write_graphml(path: Path, measurements: Measurements) -> None:
+    """Nodes and edges carry the columns of `nodes` and `segments`. Undefined values are left out."""
+    import networkx as nx
+
+    graph = nx.MultiGraph()
+    for row in _rows(measurements.nodes):
+        graph.add_node(row.pop("node"), **row)
+    for row in _rows(measurements.segments):
+        graph.add_edge(row.pop("start_node"), row.pop("end_node"), key=row["segment"], **row)
+    with io.atomic(path) as partial, partial.open("wb") as file:
+        nx.write_graphml(graph, file, named_key_ids=True)
+
+
+def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return [{key: value for key, value in row.items() if pd.notna(value)} for row in table.to_dict("records")]
+
+
+def write_mesh(path: Path, mask: np.ndarray, voxel_size: VoxelSize) -> None:
+    """The closed surface of a 3D mask as PLY, with x, y and z in µm from the centre of the first voxel."""
+    from skimage.measure import marching_cubes
+    from trimesh import Trimesh
+
+    mesh = Trimesh()
+    if mask.any():
+        # Just under a half, so that voxels which share only an edge are joined, as they are in the graph.
+        vertices, faces, *_ = marching_cubes(np.pad(mask, 1), 0.499)
+        mesh = Trimesh(((vertices - 1) * voxel_size)[:, ::-1], faces, process=False)
+    with io.atomic(path) as partial:
+        partial.write_bytes(mesh.export(file_type="ply"))

@@ -54,5 +54,7 @@ def out_of_memory(error: Exception) -> bool:
 
 def place(network: torch.nn.Module, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
     """Move a 3D network to a device, in its fastest memory order. MPS has only the plain one."""
-    layout = torch.contiguous_format if device.type == "mps" else torch.channels_last_3d
-    network.to(device, dtype, memory_format=layout)  # type: ignore[call-overload]
+    network.to(device, dtype)
+    for weight in network.parameters():
+        if weight.ndim == 5 and device.type != "mps":
+            weight.data = weight.data.contiguous(memory_format=torch.channels_last_3d)

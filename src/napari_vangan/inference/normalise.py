@@ -1,14 +1,17 @@
 """Putting scans of any gain, offset and number type on one scale: background 0, bright vessels 1."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from napari_vangan.errors import InputError
 
-LIMIT = 4.0  # normalised values are clipped to ± this
+LIMIT = 4.0  # values in units of the bright level are clipped to ± this
+WIDE_LIMIT = 64.0  # and those in units that are tied to the noise, to ± this
+NOISE_RANGE = (12, 50)  # such a unit lies between these multiples of the noise
+MAX_BRIGHT = 12  # and is at least the bright level over this, which settles noise-free scans
 HOT = 1.5  # only voxels beyond this can be hot
 SAMPLE = 1_500_000  # voxels that the levels are estimated from
 
@@ -17,6 +20,12 @@ SAMPLE = 1_500_000  # voxels that the levels are estimated from
 class Levels:
     background: float
     scale: float  # 0 for a scan with no contrast at all
+    noise: float = 0  # its standard deviation
+
+    def tied_to_noise(self) -> "Levels":
+        """Levels that a bright bead cannot raise far, nor a mostly empty box lower to the noise."""
+        low, high = (self.noise * multiple for multiple in NOISE_RANGE)
+        return replace(self, scale=max(min(max(self.scale, low), high), self.scale / MAX_BRIGHT))
 
     def apply(self, block: np.ndarray) -> np.ndarray:
         """A normalised float32 copy, in which missing values are background."""
@@ -40,8 +49,11 @@ def sample_rows(image: Any, box: tuple[slice, ...]) -> np.ndarray:
     return np.asarray(image[z.start : z.stop : z_step, y.start : y.stop : y_step, x]).reshape(-1, width)
 
 
-def estimate_levels(rows: np.ndarray) -> Levels:
-    """The median, and the 99.9th percentile above it that hot voxels do not reach."""
+def estimate_levels(rows: np.ndarray, lag: int = 2) -> Levels:
+    """The median, the 99.9th percentile above it that hot voxels do not reach, and the noise.
+
+    The noise is read from the differences between voxels that are `lag` apart.
+    """
     rows = rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64)
     finite = np.isfinite(rows)
     if not finite.any():
@@ -49,13 +61,18 @@ def estimate_levels(rows: np.ndarray) -> Levels:
     # Rows of one value are margin, unless they are the whole background, as in a noise-free scan.
     varied = rows[(rows != rows[:, :1]).any(axis=1)]
     values = varied[np.isfinite(varied)]
-    background = np.median(values if values.size > rows.size // 5 else rows[finite])
+    noisy = values.size > rows.size // 5
+    background = np.median(values if noisy else rows[finite])
+    with np.errstate(invalid="ignore"):
+        steps = np.abs(varied[::4, lag:] - varied[::4, :-lag])
+    steps = steps[np.isfinite(steps)]
+    noise = np.median(steps) / 0.954 if noisy and steps.size else 0  # exact for white Gaussian noise
     rows = np.where(finite, rows - background, 0)
     paired = np.minimum(rows[:, 1:], rows[:, :-1]) if rows.shape[1] > 1 else rows
     scale = np.percentile(paired, 99.9)
     if scale <= 0:
         scale = max(paired.max(), 0) or np.abs(rows).max()
-    return Levels(float(background), float(scale))
+    return Levels(float(background), float(scale), float(noise))
 
 
 def cool(block: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from napari_vangan.errors import InputError
 from napari_vangan.io.atomic import atomic
 
-FORMAT = 1
+FORMAT = 2
 KEY = "napari_vangan"  # of the configuration, in a file's safetensors metadata
 FILE_NAME = "model.safetensors"  # in a training folder
 DIMENSIONS = {"vangan": 3, "vesselmorph": 2}

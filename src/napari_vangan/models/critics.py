@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from napari_vangan.models.fast import fold
+from napari_vangan.models.fast import space_to_depth
 from napari_vangan.models.paper import instance_norm
 from napari_vangan.models.winograd import convolve
 
@@ -59,4 +59,4 @@ class FastCritic(PatchGAN):
         last["bias"].fill_(0.5)
 
     def forward(self, x: Tensor, noise: float) -> Tensor:
-        return super().forward(fold(x) * GAIN, noise)
+        return super().forward(space_to_depth(x) * GAIN, noise)

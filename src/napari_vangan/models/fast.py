@@ -27,14 +27,14 @@ def cropped(x: Tensor, size: Sequence[int]) -> Tensor:
     return x if x.shape[2:] == size else x[..., : size[0], : size[1], : size[2]]
 
 
-def fold(volume: Tensor) -> Tensor:
+def space_to_depth(volume: Tensor) -> Tensor:
     """(n, c, 2d, 2h, 2w) to (n, 8c, d, h, w), channels last in memory."""
     n, c, d, h, w = volume.shape
     blocks = volume.reshape(n, c, d // 2, 2, h // 2, 2, w // 2, 2).permute(0, 2, 4, 6, 1, 3, 5, 7)
     return blocks.reshape(n, d // 2, h // 2, w // 2, 8 * c).permute(0, 4, 1, 2, 3)
 
 
-def unfold(blocks: Tensor) -> Tensor:
+def depth_to_space(blocks: Tensor) -> Tensor:
     n, c, d, h, w = blocks.shape
     volume = (
         blocks.permute(0, 2, 3, 4, 1).reshape(n, d, h, w, c // 8, 2, 2, 2).permute(0, 4, 1, 5, 2, 6, 3, 7)
@@ -124,17 +124,24 @@ class FastUNet(nn.Module):
         self.head = Pointwise(widths[0], 8)
         nn.init.constant_(self.head.bias, -3)  # vessels are rare
 
+    def features(self, folded: Tensor) -> Tensor:
+        """Each voxel's value, and a copy that magnifies faint signal. Channels come last."""
+        return torch.cat([folded, folded / folded.abs().add_(KNEE)], dim=-1)
+
     def encode(self, volume: Tensor, modality: Tensor) -> list[Tensor]:
         """The features at each level, from the finest down."""
-        x = fold(even(volume)).movedim(1, -1)
-        levels = [self.stem(torch.cat([x, x / x.abs().add_(KNEE)], dim=-1).movedim(-1, 1))]
+        levels = [self.stem(self.features(space_to_depth(even(volume)).movedim(1, -1)).movedim(-1, 1))]
         for down in self.downs:
             levels.append(down(levels[-1], modality))
         return levels
 
-    def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
-        skips = self.encode(volume, modality)
-        x = skips.pop()
+    def decode(self, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """The last features of the finest level and of the next. `levels` is used up."""
+        x = coarse = levels.pop()
         for up in reversed(self.ups):
-            x = up(x, skips.pop())
-        return cropped(unfold(self.head(x)), volume.shape[2:])
+            x, coarse = up(x, levels.pop()), x
+        return x, coarse
+
+    def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
+        fine = self.decode(self.encode(volume, modality))[0]
+        return cropped(depth_to_space(self.head(fine)), volume.shape[2:])

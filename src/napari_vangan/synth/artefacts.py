@@ -1,45 +1,13 @@
-"""All that is in a scan and is not a vessel."""
+"""What a scanner adds to the picture of the tissue."""
 
 import numpy as np
 
-from napari_vangan.synth import raster
 from napari_vangan.synth.fields import along, blur, grain, log_uniform
-from napari_vangan.synth.network import Network
 from napari_vangan.synth.scanner import Scanner
 
 
-def add_absorbers(pressure: np.ndarray, network: Network, scanner: Scanner, rng: np.random.Generator) -> None:
-    """Skin, hair, tissue boundaries and blobs, which pass through the detector as vessels do."""
-    shape = network.shape
-    tubes = []
-    if scanner.skin and network.top >= 5:
-        level = rng.uniform(0.25, 0.75) * network.top
-        waves = grain((1, *shape[1:]), rng.uniform(12, 70), rng) * rng.uniform(0, network.top / 7)
-        layer = pressure[: int(network.top) + 2]
-        distance = (np.arange(len(layer))[:, None, None] - level - waves) / rng.uniform(0.6, 2.2)
-        pigment = 1 + rng.uniform(0, 1.2) * grain(layer.shape, log_uniform(rng, 0.5, 4), rng)
-        layer += scanner.skin * np.exp(-np.minimum(distance**2, 20)) * np.maximum(pigment, 0)
-        for _ in range(scanner.hairs):
-            ends = rng.uniform((0, 0, 0), (level, *shape[1:]), (2, 3))
-            tubes.append((np.linspace(ends[0], ends[1], 20), rng.uniform(0.7, 1.8), rng.uniform(0.5, 3)))
-    widest = log_uniform(rng, 1.5, 6)
-    for _ in range(scanner.blobs):
-        radius = rng.uniform(0.8, widest)
-        ends = rng.uniform(0, shape) + rng.normal(0, radius / 4, (2, 3))
-        tubes.append((ends, radius, log_uniform(rng, 0.15, 1.5)))
-    if tubes:
-        depth, tones = np.full(shape, raster.OUTSIDE, np.float32), np.zeros(shape, np.float32)
-        for path, radius, tone in tubes:
-            raster.draw(depth, tones, path, np.full(len(path), radius), tone)
-        pressure += np.clip(depth + 0.5, 0, 1) * tones * (network.depth <= 0)
-    if scanner.sheet:
-        field = grain(shape, rng.uniform(30, 90) * np.array([rng.uniform(0.4, 1), 1, 1]), rng)
-        across = (field - field[tuple(rng.integers(shape))]) * rng.uniform(25, 70)
-        pressure += scanner.sheet * np.maximum(1 - np.abs(across), 0) * (1 + 0.3 * grain(shape, 2, rng))
-
-
 def add_ghosts(image: np.ndarray, scanner: Scanner, rng: np.random.Generator) -> None:
-    """Flare, echoes and horizontal reflections."""
+    """Flare, echoes, grating lobes, horizontal reflections and electrical pick-up."""
     if scanner.flare:
         image += scanner.flare * blur(image, rng.uniform(3, 9) * np.array([rng.uniform(1, 2), 1, 1]))
     if scanner.echo:
@@ -48,6 +16,17 @@ def add_ghosts(image: np.ndarray, scanner: Scanner, rng: np.random.Generator) ->
         for bounce in range(int(rng.integers(1, 4))):
             shift = delay * (bounce + 1)
             image[shift:] += ghost[:-shift] * scanner.echo**bounce
+    if scanner.side_ghosts:
+        lines = np.swapaxes(image, 1, int(rng.integers(1, 3)))
+        down, across = int(rng.integers(0, 7)), int(rng.integers(6, 26))
+        ghost = scanner.side_ghosts * lines[: max(len(lines) - down, 0)]
+        lines[down:, across:] += ghost[:, :-across]
+        lines[down:, :-across] += ghost[:, across:] * rng.choice([0, 1, 1])
+    if scanner.pick_up:
+        lines = np.swapaxes(image, 2, int(rng.integers(1, 3)))
+        hit = rng.random((*lines.shape[:2], 1)) < log_uniform(rng, 0.0005, 0.01)
+        streaks = blur(hit * rng.uniform(0.3, 1, hit.shape).astype(np.float32), (*rng.uniform(0, 1.8, 2), 0))
+        lines += streaks * (scanner.pick_up / (streaks.max() or 1))
     if scanner.bands:
         depths = grain((len(image), 1, 1), rng.uniform(0.6, 2), rng) ** 3 / 4
         image += scanner.bands * depths * (1 + 0.5 * grain((1, *image.shape[1:]), rng.uniform(5, 50), rng))
@@ -64,6 +43,12 @@ def breathe(image: np.ndarray, amplitude: float, rng: np.random.Generator) -> np
     if rng.random() < 0.5:
         weight = np.rint(weight)
     return image[below, lines] * (1 - weight) + image[np.minimum(below + 1, len(image) - 1), lines] * weight
+
+
+def lag_return_lines(image: np.ndarray, lag: int) -> None:
+    """In place, shift alternate scan lines against each other, as backlash does in a two-way raster."""
+    image[:, ::2] = np.roll(image[:, ::2], lag // 2, axis=2)
+    image[:, 1::2] = np.roll(image[:, 1::2], lag // 2 - lag, axis=2)
 
 
 def haze(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -27,9 +27,11 @@ def lit_vessels(network: Network, scanner: Scanner, rng: np.random.Generator) ->
     return blood
 
 
-def fluence(depth: int, top: float, scanner: Scanner) -> np.ndarray:
-    """The light left at each depth, shaped to multiply a volume."""
-    return np.exp(-np.maximum(np.arange(depth) - top, 0) / scanner.decay).astype(np.float32)[:, None, None]
+def fluence(network: Network, scanner: Scanner) -> np.ndarray:
+    """The light left at each voxel, shaped to multiply a volume. Water takes none."""
+    surface = network.layers.surface if network.layers else np.float32(network.top)
+    below = np.arange(network.shape[0], dtype=np.float32)[:, None, None] - surface
+    return np.exp(np.maximum(below, 0) / np.float32(-scanner.decay))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

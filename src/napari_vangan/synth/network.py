@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_vangan.synth import raster
 from napari_vangan.synth.fields import grain
+from napari_vangan.synth.tissue import Layers
 
 GAP = 2.5  # voxels kept free between vessels that are not joined
 
@@ -14,9 +15,10 @@ GAP = 2.5  # voxels kept free between vessels that are not joined
 class Network:
     """Centre-line `points` (z, y, x) with `radii`, joined by `edges`. All lengths are in voxels."""
 
-    def __init__(self, shape: Sequence[int], top: float = 0) -> None:
+    def __init__(self, shape: Sequence[int], top: float = 0, layers: Layers | None = None) -> None:
         self.shape = tuple(shape)
-        self.top = top  # vessels lie below this depth
+        self.top = top  # the vessel-free depth, counted from the base of the epidermis if there is one
+        self.layers = layers
         self.depth = np.full(shape, raster.OUTSIDE, np.float32)
         self.tones = np.zeros(shape, np.float32)  # a standard normal value per vessel, for its brightness
         self.points: list[np.ndarray] = []
@@ -42,6 +44,23 @@ class Network:
     @property
     def fraction(self) -> float:
         return self._filled / self.depth.size
+
+    def relief(self, points: np.ndarray) -> np.ndarray:
+        """The depth of the epidermis' base over each point; 0 with no skin."""
+        if self.layers is None:
+            return np.zeros(points.shape[:-1])
+        y, x = (np.clip(points[..., axis] + 0.5, 0, self.shape[axis] - 1).astype(int) for axis in (1, 2))
+        return self.layers.base[y, x]
+
+    def centre_lines(self) -> np.ndarray:
+        """The vessel voxels that the graph passes through."""
+        lines = np.zeros(self.shape, bool)
+        if self.edges:
+            a, b = np.array(self.points)[np.array(self.edges).T]
+            steps = np.linspace(0, 1, int(np.abs(b - a).max()) + 2)[:, None, None]
+            points = (a + steps * (b - a)).reshape(-1, 3)
+            lines[tuple(np.rint(points[self.holds(points, -0.01)]).astype(int).T)] = True
+        return lines & self.mask
 
     def holds(self, points: np.ndarray, margin: float = 0) -> np.ndarray:
         return np.all((points >= -0.5 - margin) & (points <= np.array(self.shape) - 0.5 + margin), axis=-1)

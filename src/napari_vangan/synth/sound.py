@@ -11,6 +11,7 @@ from napari_vangan.synth.fields import along
 from napari_vangan.synth.scanner import Scanner
 
 PADDING = (16, 8, 8)  # keeps the filter's near field from wrapping round the box
+BAND_SPLIT = 0.3  # RSOM parts its two bands near 42 MHz, which is this many cycles in a voxel of 12 µm
 RINGS = 512  # steps of lateral frequency in the response table
 
 
@@ -25,6 +26,9 @@ class Detector:
         lateral = np.hypot(ky * oval, kx / oval)
         table = _response(kz, np.linspace(0, lateral.max(), RINGS), scanner).astype(np.complex64)
         self.response = table[:, np.rint(lateral / lateral.max() * (RINGS - 1)).astype(int)]
+        if scanner.elevation_blur:
+            across = (ky, kx)[rng.integers(2)]
+            self.response *= np.exp(-np.minimum(2 * (np.pi * across * scanner.elevation_blur) ** 2, 20))
         if scanner.streaks:
             views = rng.uniform(-1, 1, rng.integers(20, 120)).astype(np.float32)
             bearing = (np.arctan2(ky, kx) / np.pi * len(views)).astype(int) % len(views)
@@ -50,7 +54,15 @@ def _response(kz: np.ndarray, lateral: np.ndarray, scanner: Scanner) -> np.ndarr
         gain *= scanner.leak + (1 - scanner.leak) * (0.5 - 0.5 * np.tanh(beyond))
     if scanner.low_cut:
         gain *= 1 - (1 - scanner.low_leak) / (1 + (k / scanner.low_cut) ** scanner.low_order)
+    if scanner.high_band:
+        gain *= 1 + scanner.high_band / (1 + (BAND_SPLIT / (k + 1e-6)) ** 8)
     gain *= (k <= scanner.high_cut) & (gain > 1e-7)
+    if scanner.ring_down:  # a damped cosine after each echo
+        pole, delay = (
+            np.exp(-1 / scanner.ring_down + 2j * np.pi / scanner.ring_period),
+            np.exp(-2j * np.pi * kz),
+        )
+        gain = gain * (1 / (1 - pole * delay) + 1 / (1 - pole.conjugate() * delay)) / 2
     return gain * np.exp(1j * np.sign(kz) * (scanner.phase + 2 * np.pi * scanner.defocus * (k - np.abs(kz))))
 
 

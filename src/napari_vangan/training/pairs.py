@@ -1,4 +1,8 @@
-"""Teaching the generator on simulated pairs."""
+"""Teaching the segmenter on simulated pairs."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -6,94 +10,166 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_vangan.inference.devices import fast_type, mixed_precision, place
-from napari_vangan.inference.normalise import LIMIT
-from napari_vangan.models.fast import FastUNet
+from napari_vangan.inference.normalise import WIDE_LIMIT
+from napari_vangan.models import storage
+from napari_vangan.models.acquisition import AcquisitionNet
+from napari_vangan.models.tissue import TissueUNet
 from napari_vangan.settings import MODALITIES
 from napari_vangan.training import loop, patches, simulated
+from napari_vangan.training.acquisition import acquisition_loss
 from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.reports import Step
+from napari_vangan.training.simulated import Label, Pair
 
-# (count, depth, side): chance. Many shapes, so that the network cannot lean on the distance to an edge.
+# (count, z, y, x): chance. Many shapes, so that the network cannot lean on the distance to an edge.
 BATCHES = {
-    (3, 64, 64): 0.19,
-    (2, 96, 64): 0.33,
-    (1, 96, 96): 0.28,
-    (3, 24, 80): 0.05,
-    (8, 14, 64): 0.04,
-    (8, 10, 64): 0.09,
-    (8, 4, 80): 0.02,
+    (3, 64, 64, 64): 0.26,
+    (2, 96, 64, 64): 0.34,
+    (1, 96, 96, 96): 0.22,
+    (3, 24, 80, 80): 0.035,
+    (8, 14, 64, 64): 0.025,
+    (8, 10, 64, 64): 0.05,
+    (8, 4, 80, 80): 0.015,
+    (8, 64, 4, 64): 0.015,
+    (8, 64, 64, 4): 0.015,
+    (6, 64, 12, 64): 0.0125,
+    (6, 64, 64, 12): 0.0125,
 }
+SLAB = 32  # a patch with a shorter side is a slab
+ACQUISITION_SCANS = 6  # in each step
+AVERAGED_STEPS = 400  # the memory of the weights' moving average
 
 
 class SimulatedPairs:
-    def __init__(self, seed: int, shares: dict[str, float], size: int = 240, steps_each: int = 6) -> None:
-        def make(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, int]:
-            modality = str(rng.choice(list(shares), p=list(shares.values())))
-            return *simulated.random_pair(modality, rng), MODALITIES.index(modality)
+    """An endless supply of patches. `lead` scans are there from the first step."""
 
-        self.pool = patches.Pool(make, (seed, loop.rank(), 1), size, steps_each)
+    def __init__(self, seed: int, size: int = 300, steps_each: int = 4, lead: int = 3) -> None:
+        shares = simulated.MODALITY_SHARES
+
+        def make(rng: np.random.Generator) -> Pair:
+            return simulated.random_pair(str(rng.choice(list(shares), p=list(shares.values()))), rng)
+
+        self.pool = patches.Pool(make, (seed, loop.rank(), 1), size, steps_each, lead)
         # Thin slabs of narrow-band PACT are what its users often keep, and too rare above to be learned.
         self.ringing = patches.Pool(
-            lambda rng: simulated.random_pair("pact", rng, ringing=True), (seed, loop.rank(), 4), 60, 24
+            lambda rng: simulated.random_pair("pact", rng, ringing=True), (seed, loop.rank(), 4), 60, 40
         )
 
     def draw(
-        self, step: int, shape: tuple[int, int, int], rng: np.random.Generator, device: torch.device
+        self, step: int, shape: Sequence[int], rng: np.random.Generator, device: torch.device
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Scans, masks and modalities, for a shape of (count, depth, side)."""
-        count, depth, side = shape
-        scans, masks, modalities = [], [], []
-        for _ in range(count):
-            scan, mask, modality = self.pool.draw(step, rng)
-            for _ in range(2 * (depth < 32)):  # thin slabs of top-lit vessels say little, so prefer others
-                if MODALITIES[modality] == "rsom":
-                    scan, mask, modality = self.pool.draw(step, rng)
-            ringing = depth < 32 and rng.random() < 0.6
-            if ringing:
-                (scan, mask), modality = self.ringing.draw(step, rng), MODALITIES.index("pact")
-            if MODALITIES[modality] == "rsom" and rng.random() < 0.5:
-                scan, mask = scan[:depth], mask[:depth]
-            scan, mask = patches.cut([scan, mask], (depth, side, side), rng, mask)
-            if ringing and rng.random() < 0.5:  # its phase is arbitrary
-                scan = -scan
-            if depth < 32 and rng.random() < 0.5:  # a slab must not depend on the modality being set
-                modality = int(rng.integers(len(MODALITIES)))
-            scans.append(scan)
-            masks.append(mask)
-            modalities.append(modality)
+        """Scans, labels and modalities, for a shape of (count, z, y, x)."""
+        count, *sides = shape
+        scans, labels, modalities = zip(*(self._patch(step, sides, rng) for _ in range(count)), strict=True)
         # Another field of view would have given other levels.
-        gain = torch.randn(count, 1, 1, 1, 1, device=device).mul(0.35).exp()
-        offset = torch.randn_like(gain) * 0.012 * torch.rand_like(gain)
-        inputs = patches.batch(scans, device).mul_(gain).add_(offset).clamp_(-LIMIT, LIMIT)
-        return inputs, patches.batch(masks, device), torch.tensor(modalities, device=device)
+        gain = np.exp(rng.normal(0, rng.choice([0.35, 0.8], count, p=[0.75, 0.25])))
+        offset = rng.normal(0, rng.choice([0.006, 0.05], count, p=[0.9, 0.1]))
+        gain_, offset_ = torch.tensor(np.stack([gain, offset]), dtype=torch.float32, device=device)[
+            ..., None, None, None, None
+        ]
+        inputs = patches.batch(scans, device).mul_(gain_).add_(offset_).clamp_(-WIDE_LIMIT, WIDE_LIMIT)
+        return (
+            inputs,
+            torch.from_numpy(np.stack(labels))[:, None].to(device),
+            torch.tensor(modalities, device=device),
+        )
+
+    def _patch(
+        self, step: int, sides: Sequence[int], rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, int]:
+        flat = sides[0] < SLAB
+        pair = self.pool.draw(step, rng)
+        for _ in range(2 * flat):  # thin slabs of top-lit vessels say little, so prefer others
+            if MODALITIES[pair.modality] == "rsom":
+                pair = self.pool.draw(step, rng)
+        ringing = flat and rng.random() < 0.55
+        scan, labels, modality, _ = self.ringing.draw(step, rng) if ringing else pair
+        if min(sides) < SLAB and rng.random() < 0.08:  # noise is at its most like vessels in a slab
+            noise = simulated.vessel_free((max(sides),) * 3, rng)
+            scan, labels = simulated.normalised(noise, wide=True), np.zeros(noise.shape, np.uint8)
+        if MODALITIES[modality] == "rsom":
+            if rng.random() < 0.5:
+                scan, labels = scan[: sides[0]], labels[: sides[0]]
+        elif rng.random() < 0.3:  # here the depth direction may not show, so any must do
+            order = rng.permutation(3) if MODALITIES[modality] == "pact" else (0, 1, 2)
+            flip = int(rng.choice([1, -1]))
+            scan, labels = scan[::flip].transpose(order), labels[::flip].transpose(order)
+        scan, labels = patches.cut([scan, labels], sides, rng, labels)
+        if ringing and rng.random() < 0.5:  # its phase is arbitrary
+            scan = -scan
+        if rng.random() < (0.5 if min(sides) < SLAB else 0.07):  # the modality may be mistaken
+            modality = int(rng.integers(len(MODALITIES)))
+        return scan, np.ascontiguousarray(labels), modality
 
 
-def paired_loss(logits: Tensor, masks: Tensor) -> Tensor:
-    """Cross-entropy, and each patch's own Dice, so that a patch of thin vessels counts as much as any."""
-    logits, masks = logits.flatten(1), masks.flatten(1)
-    found = logits.sigmoid()
-    dice = (2 * (found * masks).sum(1) + 500) / (found.sum(1) + masks.sum(1) + 500)
-    return 4 * functional.binary_cross_entropy_with_logits(logits, masks) + 1 - dice.mean()
+def marked(labels: Tensor, label: Label) -> Tensor:
+    """1 where the labels have that bit, and 0 elsewhere."""
+    return (labels & int(label)).clamp_(max=1).float()
+
+
+def paired_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy, Dice, and a term for connectivity.
+
+    Dice is each patch's own, so that a patch of thin vessels counts as much as any. The last term is the
+    recall of the true centre lines (Kirchhoff et al. 2024), in which a break costs as much in a thin vessel
+    as in a wide one. Against it stands what is marked away from any vessel: specks and false bridges.
+    """
+    logits, labels = logits.flatten(1), labels.flatten(1)
+    found, masks, lines = logits.sigmoid(), marked(labels, Label.VESSEL), marked(labels, Label.CENTRE_LINE)
+    total, length = found.sum(1), lines.sum(1)
+    dice = (2 * (found * masks).sum(1) + 500) / (total + masks.sum(1) + 500)
+    missed = length - (found * lines).sum(1)
+    stray = (total - (found * marked(labels, Label.NEAR)).sum(1)) * (length + 50) / (masks.sum(1) + 500)
+    connectivity = (missed + stray) / (length + stray + 100)
+    entropy = functional.binary_cross_entropy_with_logits(logits, masks)
+    return 4 * entropy + 1 - dice.mean() + 0.6 * connectivity.mean()
+
+
+def epidermis_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy with the share of each 2×2×2 block that is epidermis."""
+    shares = functional.avg_pool3d(marked(labels, Label.EPIDERMIS), 2)
+    return functional.binary_cross_entropy_with_logits(logits, shares)
 
 
 class Pairs(loop.Recipe):
+    """The segmenter G and the acquisition network A, each with a moving average of its weights."""
+
     stage = "Learning from simulated pairs"
 
-    def __init__(self, device: torch.device, seed: int) -> None:
+    def __init__(self, device: torch.device, seed: int, start: Path | None = None, lead: int = 3) -> None:
+        """`start` is a model whose weights G begins from, as far as it has them."""
         torch.manual_seed(seed)
         self.device = device
-        self.config = {"method": "vangan", "preset": "fast"}
-        generator = FastUNet()
-        self.networks = nn.ModuleDict({"G": generator})
+        self.config = {"method": "vangan", "preset": "tissue"}
+        self.segmenter = TissueUNet()
+        learning = nn.ModuleDict({"G": self.segmenter, "A": AcquisitionNet()})
+        if start is not None:
+            learning.load_state_dict(storage.load(start)[1], strict=False)
+        self.networks = nn.ModuleDict({**copy.deepcopy(learning), "learning": learning})
         place(self.networks, device)
-        self.optimisers = {"G": Optimiser(generator, 0.005, clip=0.5, muon=True)}
-        self.pairs = SimulatedPairs(seed, simulated.MODALITY_SHARES)
+        self.learning = learning
+        self.optimisers = {
+            "G": Optimiser(learning["G"], 0.004, clip=0.5, muon=True),
+            "A": Optimiser(learning["A"], 0.004, clip=1, muon=True),
+        }
+        self.pairs = SimulatedPairs(seed, lead=lead)
 
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
         shape = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
-        scans, masks, modalities = self.pairs.draw(index, shape, rng, self.device)
+        scans, labels, modalities = self.pairs.draw(index, shape, rng, self.device)
         with mixed_precision(self.device):
-            logits = self.networks["G"](scans.to(fast_type(self.device)), modalities)
-        loss = paired_loss(logits.float(), masks)
-        self.optimisers["G"].step(loss, loop.pace(done, index, decay_from=0.25, warm_up=100))
-        return Step(index, {"pairs": loss.item()})
+            vessels, epidermis = self.segmenter.with_epidermis(scans.to(fast_type(self.device)), modalities)
+        losses = {"G": paired_loss(vessels.float(), labels) + 2 * epidermis_loss(epidermis.float(), labels)}
+        drawn = (self.pairs.pool.draw(index, rng) for _ in range(ACQUISITION_SCANS))
+        if seen := [pair for pair in drawn if pair.has_vessels]:
+            losses["A"] = acquisition_loss(self.learning["A"], seen, rng, self.device)
+        else:  # every process must take every optimiser's step
+            losses["A"] = 0 * next(self.learning["A"].parameters()).sum()
+        for name, loss in losses.items():
+            self.optimisers[name].step(loss, loop.pace(done, index, decay_from=0.25, warm_up=100))
+            with torch.no_grad():
+                for mean, weight in zip(
+                    self.networks[name].parameters(), self.learning[name].parameters(), strict=True
+                ):
+                    mean.lerp_(weight, 1 / min(1 + index / 8, AVERAGED_STEPS))
+        return Step(index, {name: loss.item() for name, loss in losses.items()})

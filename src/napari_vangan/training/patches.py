@@ -14,13 +14,20 @@ class Pool(Generic[T]):
     """A moving window over an endless series of costly items. Its contents follow from the step alone."""
 
     def __init__(
-        self, make: Callable[[np.random.Generator], T], seed: Sequence[int], size: int, steps_each: int
+        self,
+        make: Callable[[np.random.Generator], T],
+        seed: Sequence[int],
+        size: int,
+        steps_each: int,
+        lead: int = 3,
     ):
+        """The window starts with `lead` items, gains one every `steps_each` steps, and holds `size` at most."""
+        self.lead = lead
         self.make, self.seed, self.size, self.steps_each = make, seed, size, steps_each
         self.items: dict[int, T] = {}
 
     def draw(self, step: int, rng: np.random.Generator) -> T:
-        newest = step // self.steps_each + 3
+        newest = step // self.steps_each + self.lead
         oldest = max(newest - self.size, 0)
         self.items = {number: item for number, item in self.items.items() if number >= oldest}
         number = int(rng.integers(oldest, newest))
@@ -44,11 +51,13 @@ def cut(
     vessels: np.ndarray | None = None,
 ) -> list[np.ndarray]:
     """The same random patch of each volume, turned about the depth axis, and mirrored out if too small."""
+    turns, flip = int(rng.integers(4)), int(rng.choice([1, -1]))
+    if turns % 2:
+        shape = (*shape[:-2], shape[-1], shape[-2])
     for _ in range(8):
         box = random_box(volumes[0].shape, shape, rng)
         if vessels is None or vessels[box].any() or rng.random() > VESSEL_BIAS:
             break
-    turns, flip = int(rng.integers(4)), int(rng.choice([1, -1]))
     return [np.rot90(filled(volume[box], shape)[..., ::flip], turns, (-2, -1)) for volume in volumes]
 
 

@@ -61,6 +61,7 @@ def training_unpaired(
 def training_bundled(
     out: Path,
     *,
+    start: Path | None = None,
     minutes: float | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -72,7 +73,13 @@ def training_bundled(
     first = outcome.checkpoint_in(out, "pairs.safetensors")
     with loop.joined(device) as place:
         budget = loop.Budget.of(steps, minutes and 0.9 * minutes)
-        taken = yield from share(outcome.running(Pairs(place, seed), first, budget, seed, None), 0, 0.9)
+        taken = yield from share(
+            outcome.running(
+                Pairs(place, seed, start, lead=3 if start is None else 60), first, budget, seed, None
+            ),
+            0,
+            0.9,
+        )
         pairs = SimulatedPairs(seed + 1, simulated.MODALITY_SHARES, size=60)
 
         def draw(step: int, rng: np.random.Generator) -> unpaired.Batch:

@@ -1,27 +1,49 @@
 """Pairs of simulated scans and true masks, from vessels and scanners drawn at random."""
 
 from dataclasses import dataclass, replace
+from enum import IntFlag
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_vangan import synth
-from napari_vangan.inference.normalise import LIMIT, estimate_levels
+from napari_vangan.inference.normalise import LIMIT, WIDE_LIMIT, estimate_levels
+from napari_vangan.settings import MODALITIES
 from napari_vangan.synth.fields import grain, log_uniform
+from napari_vangan.synth.tissue import shape_layers, thin_skin
 
 SHAPE = (96, 120, 120)
-MODALITY_SHARES = {"rsom": 0.66, "pact": 0.22, "microscopy": 0.12}
+MODALITY_SHARES = {"rsom": 0.64, "pact": 0.18, "microscopy": 0.18}
+TISSUE_SHARES = {"rsom": 0.45, "pact": 0.12, "microscopy": 0}  # of scans that show a surface under water
+
+
+class Label(IntFlag):
+    """The bits of a voxel's label."""
+
+    VESSEL = 1
+    CENTRE_LINE = 2
+    NEAR = 4  # in a vessel, or within a voxel of one
+    EPIDERMIS = 8
+
+
+class Pair(NamedTuple):
+    scan: np.ndarray  # normalised, with depth along its first axis
+    labels: np.ndarray
+    modality: int
+    has_vessels: bool
 
 
 @dataclass(frozen=True)
 class Scene:
     scanner: synth.Scanner
     vessels: synth.Vessels
+    tissue: synth.Tissue | None = None
 
 
 def random_vessels(
     modality: str, depth: int, rng: np.random.Generator, diameter: tuple[float, float] | None = None
 ) -> synth.Vessels:
-    kind = str(rng.choice(synth.KINDS, p=[0.7, 0.14, 0.08, 0.08]))
+    kind = str(rng.choice(synth.KINDS, p=[0.62, 0.14, 0.09, 0.07, 0.08]))
     wide = rng.random() < (0.08 if modality == "rsom" else 0.25)
     widest = rng.uniform(30, 80) if wide else rng.uniform(3, 30)
     thinnest = min(log_uniform(rng, 2, 6), widest)
@@ -42,14 +64,74 @@ def random_vessels(
     )
 
 
+def dense_bed(vessels: synth.Vessels, rng: np.random.Generator) -> synth.Vessels:
+    thinnest = log_uniform(rng, 3, 10)
+    return replace(
+        vessels,
+        kind=str(rng.choice(["tangle", "strings", "capillaries", "tumour"], p=[0.45, 0.15, 0.25, 0.15])),
+        diameter=(thinnest, thinnest * rng.uniform(1, 2)),
+        fraction=min(rng.uniform(0.06, 0.42), thinnest / 12),
+        tortuosity=log_uniform(rng, 0.02, 0.4),
+        touching=True,
+    )
+
+
+def within_reach(scanner: synth.Scanner, vessels: synth.Vessels, depth: float) -> synth.Scanner:
+    """Keep vessels at `depth` above the noise: labels with no signal would teach guessing."""
+    scanner = replace(
+        scanner,
+        shadow=min(scanner.shadow, 0.25 * scanner.penetration / max(vessels.fraction, vessels.patch, 1e-3)),
+    )
+    floor = max(scanner.noise, scanner.speckle / 2) * 1.2
+    return replace(scanner, decay=max(scanner.decay, depth / -np.log(floor)))
+
+
+def tissue_scene(modality: str, rng: np.random.Generator) -> Scene:
+    """Skin or a tumour under water."""
+    domed = rng.random() < 0.35
+    tissue = synth.Tissue(
+        water=rng.uniform(-2, 10 if domed else 24),
+        slope=rng.uniform(0.3, 1.8) if rng.random() < 0.07 else abs(rng.normal(0, 0.08 if domed else 0.17)),
+        dome=rng.uniform(15, 65) * rng.choice([1, -0.5], p=[0.9, 0.1]) * domed,
+        dome_width=rng.uniform(24, 65),
+        waves=rng.uniform(0, 4),
+        wavelength=rng.uniform(10, 40),
+        epidermis=log_uniform(rng, 1.2, 5) if domed else log_uniform(rng, 2, 13),
+        ridges=rng.uniform(0, 0.2) * (rng.random() < 0.6),
+    )
+    scanner = synth.skin_scanner(rng) if modality == "rsom" else synth.random_scanner(modality, rng)
+    if domed or modality != "rsom":
+        scanner = replace(scanner, skin=log_uniform(rng, 0.08, 2), sheet=0)
+    thinnest, widest = log_uniform(rng, 2, 4.5), log_uniform(rng, 6, 24)
+    vessels = synth.Vessels(
+        kind="tumour" if rng.random() < (0.5 if domed else 0.15) else "tree",
+        diameter=(thinnest, widest),
+        fraction=widest * log_uniform(rng, 0.0007, 0.004),
+        loops=rng.uniform(0, 0.7),
+        tortuosity=log_uniform(rng, 0.1, 0.4),
+        flatness=rng.uniform(0.6, 0.97),
+        top=rng.uniform(0.5, 10),
+        touching=rng.random() < 0.4,
+        plexus=rng.uniform(2, 24) * (rng.random() < 0.8),
+        papillae=rng.uniform(0, 3) * (rng.random() < 0.3),
+        patch=rng.uniform(0.1, 0.4) * (rng.random() < 0.06),
+    )
+    if rng.random() < 0.08:
+        vessels = dense_bed(vessels, rng)
+    return Scene(within_reach(scanner, vessels, 0.75 * SHAPE[0]), vessels, tissue)
+
+
 def random_scene(modality: str, rng: np.random.Generator, ringing: bool = False) -> Scene:
+    """Vessels in a level block of tissue, and a scanner."""
     shape = SHAPE
     scanner, vessels = synth.random_scanner(modality, rng, ringing), random_vessels(modality, shape[0], rng)
+    if rng.random() < (0.07 if modality == "rsom" else 0.16):
+        vessels = dense_bed(vessels, rng)
+    elif rng.random() < 0.07:
+        vessels = replace(vessels, patch=rng.uniform(0.1, 0.4))
     if scanner.skin:
         vessels = replace(vessels, top=rng.uniform(8, 26))
-    # Keep the deepest vessels within reach of the noise: labels with no signal would teach guessing.
-    floor = max(scanner.noise, scanner.speckle / 2) * 1.2
-    scanner = replace(scanner, decay=max(scanner.decay, (shape[0] - vessels.top) / -np.log(floor)))
+    scanner = within_reach(scanner, vessels, shape[0] - vessels.top)
     if scanner.low_cut > 0.04 and not np.isfinite(scanner.penetration):  # wider ones would show only walls
         widest = min(vessels.diameter[1], rng.uniform(0.6, 1.6) / scanner.low_cut)
         narrowed = random_vessels(modality, shape[0], rng, (min(vessels.diameter[0], widest), widest))
@@ -63,25 +145,30 @@ def random_scene(modality: str, rng: np.random.Generator, ringing: bool = False)
     return Scene(scanner, vessels)
 
 
-def random_pair(
-    modality: str, rng: np.random.Generator, ringing: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """A normalised scan and its mask."""
-    scene = random_scene(modality, rng, ringing)
-    vessels = scene.vessels
-    if rng.random() < (0.04 if modality == "rsom" else 0.1):
-        return normalised(vessel_free(SHAPE, rng)), np.zeros(SHAPE, bool)
+def random_pair(modality: str, rng: np.random.Generator, ringing: bool = False) -> Pair:
+    """A scan of any kind that the bundled model should know, and its labels."""
+    index = MODALITIES.index(modality)
+    if rng.random() < (0.03 if modality == "rsom" else 0.07):
+        return Pair(normalised(vessel_free(SHAPE, rng), wide=True), np.zeros(SHAPE, np.uint8), index, False)
+    in_water = not ringing and rng.random() < TISSUE_SHARES[modality]
+    scene = tissue_scene(modality, rng) if in_water else random_scene(modality, rng, ringing)
+    scanner, vessels = scene.scanner, scene.vessels
     chance = rng.random()
     if chance < 0.025:
         vessels = replace(vessels, fraction=0)
-    elif chance < 0.07:
-        vessels = replace(vessels, fraction=1e-4)  # a single vessel
-    scan, mask = imaged(grown(vessels, SHAPE, rng), scene.scanner, modality, rng)
-    if modality == "pact" and rng.random() < (0.15 if ringing else 0.35):  # z need not be depth
-        order = rng.permutation(3)
-        flip = int(rng.choice([1, -1]))
-        scan, mask = scan[::flip].transpose(order), mask[::flip].transpose(order)
-    return normalised(scan), np.ascontiguousarray(mask)
+        scanner = replace(scanner, blobs=int(log_uniform(rng, 0.5, 300)))
+    elif chance < (0.4 if scanner.organs else 0.08):
+        vessels = replace(vessels, fraction=1e-4, plexus=0, patch=0)  # a single vessel
+    network = synth.grow(SHAPE, vessels, rng, scene.tissue) if in_water else grown(vessels, SHAPE, rng)
+    scan, mask = imaged(network, scanner, modality, rng)
+    near = with_axial_blur(network.depth > -1, label_reach(scanner, modality))
+    labels = mask.view(np.uint8) | near.view(np.uint8) * np.uint8(Label.NEAR)
+    labels[network.centre_lines() & mask] |= np.uint8(Label.CENTRE_LINE)
+    if network.layers and scanner.skin:
+        # Rounded with one offset for the whole scan, so that a thin layer keeps its thickness on average.
+        z = np.arange(SHAPE[0])[:, None, None] + rng.uniform(-0.5, 0.5)
+        labels[(z > network.layers.surface) & (z < network.layers.base)] |= np.uint8(Label.EPIDERMIS)
+    return Pair(normalised(scan, wide=True), labels, index, bool(mask.any()))
 
 
 def grown(vessels: synth.Vessels, shape: tuple[int, int, int], rng: np.random.Generator) -> synth.Network:
@@ -93,13 +180,20 @@ def grown(vessels: synth.Vessels, shape: tuple[int, int, int], rng: np.random.Ge
     return network
 
 
+def label_reach(scanner: synth.Scanner, modality: str) -> int:
+    """How far a label runs past its vessel in depth."""
+    excess = 0.9 * (scanner.axial_blur - scanner.focus) + 0.2 * (scanner.slice_step - 1)
+    return max(round(excess), 0) if modality == "microscopy" else 0
+
+
 def imaged(
     network: synth.Network, scanner: synth.Scanner, modality: str, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """A scan, and the mask that is to be found in it."""
-    scan, mask = synth.simulate(network, scanner, rng), network.mask
-    if modality == "microscopy":
-        mask = with_axial_blur(mask, round(0.9 * scanner.axial_blur + 0.2 * (scanner.slice_step - 1)))
+    if scanner.skin and network.layers is None and network.top >= 5:
+        network.layers = shape_layers(network.shape, thin_skin(network.top, rng), rng)
+    scan = synth.simulate(network, scanner, rng)
+    mask = with_axial_blur(network.mask, label_reach(scanner, modality))
     if scanner.margin:
         mask &= ~outside_view(scan)
     return scan, mask
@@ -107,7 +201,7 @@ def imaged(
 
 def vessel_free(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
     """Noise of any grain, with or without haze."""
-    field = grain(shape, rng.uniform(0.5, 3.8) ** 2 * rng.lognormal(0, rng.choice([0, 0.35]), 3), rng)
+    field = grain(shape, rng.uniform(0.3, 3.8) ** 2 * rng.lognormal(0, rng.choice([0, 0.35]), 3), rng)
     field = (field, np.abs(field), np.maximum(field, 0), np.exp(field / 2))[rng.integers(4)]
     if rng.random() < 0.4:
         field += log_uniform(rng, 0.02, 3) * grain(shape, 0, rng)
@@ -115,7 +209,7 @@ def vessel_free(shape: tuple[int, int, int], rng: np.random.Generator) -> np.nda
         field += log_uniform(rng, 0.3, 4) * grain(shape, rng.uniform(6, 30), rng)
     if rng.random() < 0.3:
         field *= np.exp(-np.arange(shape[0], dtype=np.float32) / rng.uniform(20, 100))[:, None, None]
-    return field
+    return field * rng.choice([1, 1, 1, -1])
 
 
 def with_axial_blur(mask: np.ndarray, reach: int) -> np.ndarray:
@@ -132,7 +226,10 @@ def outside_view(scan: np.ndarray) -> np.ndarray:
     return np.logical_and.accumulate(scan[::-1] == 0)[::-1]
 
 
-def normalised(scan: np.ndarray) -> np.ndarray:
+def normalised(scan: np.ndarray, wide: bool = False) -> np.ndarray:
+    """In units of the bright level or, with `wide`, in the units of the tissue preset."""
     scan = np.ascontiguousarray(scan)
-    levels = estimate_levels(scan[::2, ::3].reshape(-1, scan.shape[2]))
-    return np.clip(levels.apply(scan), -LIMIT, LIMIT) if levels.scale else np.zeros_like(scan)
+    levels, limit = estimate_levels(scan[::2, ::3].reshape(-1, scan.shape[2])), LIMIT
+    if wide:
+        levels, limit = levels.tied_to_noise(), WIDE_LIMIT
+    return np.clip(levels.apply(scan), -limit, limit) if levels.scale else np.zeros_like(scan)

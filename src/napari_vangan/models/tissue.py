@@ -1,0 +1,41 @@
+"""The bundled segmenter: the fast U-Net, given local contrast, with a second output for the epidermis."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_vangan.models.fast import KNEE, FastUNet, Pointwise, cropped, depth_to_space
+
+CELL = 4  # folded voxels along each side of a cell whose peak is taken
+FLOOR = 0.1  # added to the local peak, so that bare noise is not lifted to full contrast
+
+
+def local_peak(folded: Tensor) -> Tensor:
+    """The brightness of whatever lies within about 12 voxels, varying smoothly. Channels come last."""
+    peaks = functional.max_pool3d(folded.abs().amax(-1)[:, None].float(), CELL, ceil_mode=True)
+    # A root mean square leans to the brightest cell, and so stays level across a vessel.
+    around = functional.avg_pool3d(functional.pad(peaks.square(), (1,) * 6, mode="replicate"), 3, 1).sqrt()
+    smooth = functional.interpolate(torch.maximum(around, peaks / 2), scale_factor=CELL, mode="trilinear")
+    return cropped(smooth, folded.shape[1:4]).movedim(1, -1).to(folded.dtype)
+
+
+class TissueUNet(FastUNet):
+    """A vessel looks the same to it under dark skin, deep down, or beside a bright bead."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.epidermis = Pointwise(self.ups[0].grow.in_channels, 8)  # type: ignore[union-attr, arg-type]
+        nn.init.zeros_(self.epidermis.weight)
+        nn.init.constant_(self.epidermis.bias, -3)
+
+    def features(self, folded: Tensor) -> Tensor:
+        with torch.no_grad():
+            gain = 0.7 / (local_peak(folded) + FLOOR)
+        logarithmic = (folded.abs() / KNEE).log1p().copysign(folded) * 0.35
+        return torch.cat([folded * gain, logarithmic], dim=-1)
+
+    def with_epidermis(self, volume: Tensor, modality: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of vessel, and at half the size those of the share that is epidermis."""
+        fine, coarse = self.decode(self.encode(volume, modality))
+        vessels = cropped(depth_to_space(self.head(fine)), volume.shape[2:])
+        return vessels, cropped(depth_to_space(self.epidermis(coarse)), fine.shape[2:])

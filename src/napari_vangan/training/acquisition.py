@@ -1,0 +1,67 @@
+"""Teaching the acquisition network, on simulated scans that are stored in every way."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_vangan.inference import devices, views
+from napari_vangan.models.acquisition import SCALES
+from napari_vangan.training import patches
+from napari_vangan.training.simulated import Pair
+
+PLACES = 2  # in each scan
+SCALE_SHARES = (0.6, 0.08, 0.14, 0.11, 0.07)
+
+
+def stored_anyhow(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
+    """Views of the scan turned, cropped, inverted and enlarged at random, and the index of each choice."""
+    size = [int(rng.integers(24, 160)) if rng.random() < 0.25 else side for side in pair.scan.shape]
+    if rng.random() < 0.12:
+        size[rng.choice([0, 0, 1, 2])] = int(rng.integers(4, 24))
+    scan = pair.scan[patches.random_box(pair.scan.shape, size, rng)]
+    order, flips = rng.permutation(3), rng.choice([1, -1], 3)
+    scan = scan[:: flips[0], :: flips[1], :: flips[2]].transpose(order)
+    depth = 2 * int(np.argmin(order)) + int(flips[0] < 0)
+    dark, scale = int(rng.random() < 0.35), int(rng.choice(len(SCALES), p=SCALE_SHARES))
+    factor = SCALES[scale] * (rng.uniform(0.92, 1.08) if scale else 1)
+    mode = str(rng.choice(["bilinear", "bicubic", "nearest-exact"], p=[0.45, 0.47, 0.08]))
+    fresh_noise = rng.uniform(0, 1.5) * (scale > 0 and rng.random() < 0.2)
+
+    def view(place: Sequence[float], axis: int) -> np.ndarray:
+        pictures = views.project(
+            scan, place, axis, math.ceil(views.SIDE / factor), math.ceil(views.THICKNESS / factor)
+        )
+        if scale:
+            noise = fresh_noise * np.median(np.abs(np.diff(pictures[0])))
+            enlarged = functional.interpolate(
+                torch.from_numpy(pictures)[None], scale_factor=factor, mode=mode
+            )
+            pictures = enlarged[0, :, : views.SIDE, : views.SIDE].numpy()
+            if noise:  # the largest of eight normal values is 1.42 on average, with a spread of 0.61
+                pictures = (
+                    pictures + noise * rng.normal([0, 1.42, -1.42], [1, 0.61, 0.61], pictures.T.shape).T
+                )
+        return views.as_view(-pictures[[0, 2, 1]] if dark else pictures)
+
+    places = views.striking_places(scan[::2, ::2, ::2], rng.random(PLACES))
+    return np.array([[view(place, axis) for axis in range(3)] for place in places]), [
+        pair.modality,
+        depth,
+        dark,
+        scale,
+    ]
+
+
+def acquisition_loss(
+    network: nn.Module, pairs: Sequence[Pair], rng: np.random.Generator, device: torch.device
+) -> Tensor:
+    """The sum of the four choices' cross-entropies."""
+    pictures, answers = zip(*(stored_anyhow(pair, rng) for pair in pairs), strict=True)
+    with devices.mixed_precision(device):
+        evidence = network(torch.from_numpy(np.stack(pictures)).to(device))
+    truths = torch.tensor(answers, device=device).T
+    return torch.stack([functional.cross_entropy(*each) for each in zip(evidence, truths, strict=True)]).sum()

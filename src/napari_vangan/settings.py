@@ -105,7 +105,7 @@ class Settings:
     """
 
     modality: str = _setting(
-        "rsom", "segment", "Modality", "The kind of scanner that made a stack.",
+        "auto", "segment", "Modality", "The kind of scanner that made a stack.",
         choices=("auto", *MODALITIES),
     )  # fmt: skip
     model: str | None = _setting(

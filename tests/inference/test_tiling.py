@@ -3,10 +3,10 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from napari_vangan.inference.generator import Generator
 
 import napari_vangan as vg
 from napari_vangan.inference import tiling
-from napari_vangan.inference.generator import Generator
 from napari_vangan.inference.resampling import Resampler
 from napari_vangan.pipeline.scores import f1
 

@@ -2,53 +2,73 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from napari_vangan.errors import InputError
-from napari_vangan.inference.cubes import Cubes
-from napari_vangan.inference.stacks import TILE_VOXELS, segmenting_stack
-from napari_vangan.inference.tiling import Box, TileDone
+from napari_vangan.inference.segmentation import Request, Segmentation
+from napari_vangan.inference.stacks import prepare
+from napari_vangan.inference.tiling import Box
 from napari_vangan.io import Scan
 from napari_vangan.models import catalog
-from napari_vangan.progress import Progress, Work, finish
-from napari_vangan.settings import Acquisition, Settings, checked_voxel_size
+from napari_vangan.progress import Work, finish
+from napari_vangan.settings import Acquisition, Settings, VoxelSize, checked_voxel_size
 
 MAX_VOXELS = 2_000_000_000  # of a result held in memory
-
-
-@dataclass(frozen=True, eq=False)
-class Segmentation:
-    """All that the model finds in an image.
-
-    `surface` and `epidermis_base` are None where there is no skin. Otherwise each is a float32 map over the
-    two axes that are not depth, in their stored order. It holds the distance in voxels, along
-    `acquisition.depth`, from the centre of the shallowest plane to where the epidermis begins or ends.
-    """
-
-    probability: Any  # on the image's grid
-    acquisition: Acquisition | None = None  # None for a picture
-    surface: np.ndarray | None = None
-    epidermis_base: np.ndarray | None = None
 
 
 def segment(
     image: Scan | Any,
     voxel_size: Sequence[float] | float | None = None,
     *,
-    modality: str = "rsom",
+    modality: str = "auto",
     model: str | Path | None = None,
     device: str | None = None,
     vessels: str = "auto",
+    depth: str = "auto",
+    scale: float | None = None,
     region: Box | None = None,
     out: Any = None,
     tile_voxels: int | None = None,
 ) -> np.ndarray:
-    """Each voxel's probability of being vessel; above 0.5 is the default mask. Options are `segmenting`'s."""
-    settings = Settings(modality=modality, model=None if model is None else str(model), vessels=vessels)
+    """Give each voxel's probability of being vessel. Above 0.5 is the default mask.
+
+    Parameters
+    ----------
+    image : Scan or array
+        A (z, y, x) stack or a (y, x) picture, lazy ones included. With ``model="vesselmorph"``, also
+        (y, x, 3). A stack needs 3 voxels along each axis. NaN counts as background.
+    voxel_size : float or sequence of float, optional
+        In µm; by default the `Scan`'s. With none, voxels are taken as cubes. Sides may differ 50-fold.
+    modality : {"auto", "rsom", "pact", "microscopy"}
+        The kind of scanner. Pictures ignore it.
+    model : str or Path, optional
+        "vangan", "vesselmorph", a model file or its folder. By default, the bundled one for the image.
+    device : str, optional
+        "cpu", "cuda", "cuda:1" or "mps". By default, a GPU if there is one that works.
+    vessels : {"auto", "bright", "dark"}
+        Whether vessels are brighter or darker than the tissue.
+    depth : {"auto", "+z", "-z", "+y", "-y", "+x", "-x"}
+        The way along which a stack runs deeper into the tissue.
+    scale : float, optional
+        How many times coarser than a stack's own grid the network works. By default it is found.
+    region : tuple of slices, optional
+        Only this part is computed.
+    out : array, optional
+        A zero-filled array to write to, such as a Zarr array. Without it, the limit is 2 billion voxels.
+    tile_voxels : int, optional
+        The most voxels that the network takes at once.
+
+    Returns
+    -------
+    numpy.ndarray
+        float32 on the image's grid, in steps of 1/256.
+    """
+    name = None if model is None else str(model)
+    settings = Settings(modality=modality, model=name, vessels=vessels, depth=depth, scale=scale)
     work = segmenting(
         image, voxel_size, settings, device=device, region=region, out=out, tile_voxels=tile_voxels
     )
@@ -65,18 +85,11 @@ def segmenting(
     out: Any = None,
     tile_voxels: int | None = None,
 ) -> Work[Segmentation]:
-    """`segment`, with progress.
-
-    Only `region` is computed, if given. `out` is a zero-filled array to write to, such as a Zarr array.
-    `tile_voxels` caps the size of a tile.
-    """
+    """`segment`, with progress, and with all else that the model finds."""
     settings = settings or Settings()
-    model = settings.model
-    array, ndim = _pixels(image, model)
-    if voxel_size is None and isinstance(image, Scan):
-        voxel_size = image.voxel_size
-    spacing = None if voxel_size is None else checked_voxel_size(voxel_size, ndim)
-    path = catalog.resolve(model, ndim)
+    array, ndim = _pixels(image, settings.model)
+    spacing = _spacing(image, voxel_size, ndim)
+    path = catalog.resolve(settings.model, ndim)
     shape = tuple(array.shape[:ndim])
     region = tuple(
         slice(*side.indices(n)[:2]) for side, n in zip(region or [slice(None)] * ndim, shape, strict=True)
@@ -88,41 +101,37 @@ def segmenting(
                 "crop it, or segment it into OME-Zarr with `vangan segment`."
             )
         out = np.zeros(shape, np.float32)
-    if ndim == 2:
-        from napari_vangan.inference.pictures import segmenting_picture
+    predictor = resolve_name(catalog.method(path).predictor)
+    return (yield from predictor(Request(array, spacing, settings, path, device, region, out, tile_voxels)))
 
-        yield from segmenting_picture(
-            array,
-            path,
-            vessels=settings.vessels,
-            device=device,
-            region=region,
-            out=out,
-            tile_voxels=tile_voxels,
-        )
-        return Segmentation(out)
-    yield Progress("Loading the model", 0)
-    from napari_vangan.inference.generator import Generator
 
-    acquisition = Acquisition("rsom" if settings.modality == "auto" else settings.modality)
-    predict = Generator(path, acquisition.modality, device)
-    yield Progress("Segmenting", 0)
-    cubes = Cubes(array, spacing)
-    if predict.preset == "fast":
-        yield from segmenting_stack(
-            cubes, predict, region, out, tile_voxels or TILE_VOXELS[predict.device.type]
-        )
-    elif cubes.levels.scale:
-        from napari_vangan.inference import paper
+def identify(scan: Scan | Any, settings: Settings | None = None, device: str | None = None) -> Acquisition:
+    """Find how a stack was taken and stored, without segmenting it.
 
-        if math.prod(shape[1:]) * max(shape[0], paper.WINDOW) > paper.MAX_VOXELS:
-            raise InputError(
-                f"Models of the paper preset take up to {paper.MAX_VOXELS:,} voxels: crop the scan."
-            )
-        found = yield from paper.sliding(paper.preprocess(array), predict)
-        out[region] = np.clip(paper.with_depth(found, shape[0]), 0, 1)[region]
-        yield Progress("Segmenting", 1, TileDone(out, region))
-    return Segmentation(out, acquisition)
+    Parameters
+    ----------
+    scan : Scan or array
+        A stack.
+    settings : Settings, optional
+        The model, and any values that are given rather than found.
+    device : str, optional
+        As for `segment`.
+
+    Returns
+    -------
+    Acquisition
+        What `segment` would use.
+    """
+    settings = settings or Settings()
+    array, ndim = _pixels(scan, settings.model)
+    if ndim != 3:
+        raise InputError("A picture has no modality or depth direction: give a stack.")
+    return prepare(array, _spacing(scan, None, 3), settings, device)[0].acquisition
+
+
+def _spacing(image: Scan | Any, given: Sequence[float] | float | None, ndim: int) -> VoxelSize | None:
+    size = image.voxel_size if given is None and isinstance(image, Scan) else given
+    return None if size is None else checked_voxel_size(size, ndim)
 
 
 def _pixels(image: Scan | Any, model: str | Path | None) -> tuple[Any, int]:

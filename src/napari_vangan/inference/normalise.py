@@ -12,31 +12,40 @@ LIMIT = 4.0  # values in units of the bright level are clipped to ± this
 WIDE_LIMIT = 64.0  # and those in units that are tied to the noise, to ± this
 NOISE_RANGE = (12, 50)  # such a unit lies between these multiples of the noise
 MAX_BRIGHT = 12  # and is at least the bright level over this, which settles noise-free scans
-HOT = 1.5  # only voxels beyond this can be hot
+HOT = 1.5  # only voxels beyond this many times the bright level can be hot
 SAMPLE = 1_500_000  # voxels that the levels are estimated from
 
 
 @dataclass(frozen=True)
 class Levels:
+    """How a scan's values become the segmenter's."""
+
     background: float
-    scale: float  # 0 for a scan with no contrast at all
-    noise: float = 0  # its standard deviation
+    bright: float  # how far vessels stand out: negative if they are dark, and 0 with no contrast at all
+    noise: float  # its standard deviation
+    scale: float  # what becomes 1
+    limit: float = LIMIT
 
     def tied_to_noise(self) -> "Levels":
         """Levels that a bright bead cannot raise far, nor a mostly empty box lower to the noise."""
         low, high = (self.noise * multiple for multiple in NOISE_RANGE)
-        return replace(self, scale=max(min(max(self.scale, low), high), self.scale / MAX_BRIGHT))
+        size = max(min(max(abs(self.bright), low), high), abs(self.bright) / MAX_BRIGHT)
+        return replace(self, scale=math.copysign(size, self.bright), limit=WIDE_LIMIT)
 
     def apply(self, block: np.ndarray) -> np.ndarray:
-        """A normalised float32 copy, in which missing values are background."""
+        """A float32 copy on the new scale, in which missing values are background."""
         exact = np.float32 if np.can_cast(block.dtype, np.float32) else np.float64
         with np.errstate(over="ignore", invalid="ignore"):
-            result = np.subtract(block, exact(self.background), dtype=exact)
+            result = np.subtract(block, exact(self.background), dtype=exact, order="C")
             result *= exact(1 / self.scale)
             result = result.astype(np.float32, copy=False)
         if not np.isfinite([result.min(), result.max()]).all():
             np.nan_to_num(result, copy=False, nan=0, posinf=0, neginf=0)
         return result
+
+    def normalised(self, block: np.ndarray) -> np.ndarray:
+        """`apply`, without hot voxels and within the limit."""
+        return remove_hot_voxels(self.apply(block), HOT * max(self.bright / self.scale, 1), self.limit)
 
 
 def sample_rows(image: Any, box: tuple[slice, ...]) -> np.ndarray:
@@ -49,7 +58,7 @@ def sample_rows(image: Any, box: tuple[slice, ...]) -> np.ndarray:
     return np.asarray(image[z.start : z.stop : z_step, y.start : y.stop : y_step, x]).reshape(-1, width)
 
 
-def estimate_levels(rows: np.ndarray, lag: int = 2) -> Levels:
+def estimate_levels(rows: np.ndarray, lag: int = 2, *, dark: bool = False) -> Levels:
     """The median, the 99.9th percentile above it that hot voxels do not reach, and the noise.
 
     The noise is read from the differences between voxels that are `lag` apart.
@@ -67,17 +76,18 @@ def estimate_levels(rows: np.ndarray, lag: int = 2) -> Levels:
         steps = np.abs(varied[::4, lag:] - varied[::4, :-lag])
     steps = steps[np.isfinite(steps)]
     noise = np.median(steps) / 0.954 if noisy and steps.size else 0  # exact for white Gaussian noise
-    rows = np.where(finite, rows - background, 0)
+    sign = -1 if dark else 1
+    rows = np.where(finite, rows - background, 0) * sign
     paired = np.minimum(rows[:, 1:], rows[:, :-1]) if rows.shape[1] > 1 else rows
     scale = np.percentile(paired, 99.9)
     if scale <= 0:
         scale = max(paired.max(), 0) or np.abs(rows).max()
-    return Levels(float(background), float(scale), float(noise))
+    return Levels(float(background), sign * float(scale), float(noise), sign * float(scale))
 
 
-def cool(block: np.ndarray) -> np.ndarray:
-    """In place, level lone voxels that are far beyond all their neighbours, and clip the rest."""
-    beyond = [np.flatnonzero(np.abs(plane) > HOT) + index * plane.size for index, plane in enumerate(block)]
+def remove_hot_voxels(block: np.ndarray, hot: float, limit: float) -> np.ndarray:
+    """In place, level lone voxels beyond ±`hot` that far exceed their neighbours, and clip the rest."""
+    beyond = [np.flatnonzero(np.abs(plane) > hot) + index * plane.size for index, plane in enumerate(block)]
     suspects = np.unravel_index(np.concatenate(beyond), block.shape)
     around = []
     for axis, size in enumerate(block.shape):
@@ -86,5 +96,5 @@ def cool(block: np.ndarray) -> np.ndarray:
             around.append(block[(*suspects[:axis], moved, *suspects[axis + 1 :])])
     values = block[suspects]
     lone = np.abs(values) > 2.5 * np.sort(np.abs(around), axis=0)[-2]
-    block[suspects] = np.clip(np.where(lone, np.median(around, axis=0), values), -LIMIT, LIMIT)
+    block[suspects] = np.clip(np.where(lone, np.median(around, axis=0), values), -limit, limit)
     return block

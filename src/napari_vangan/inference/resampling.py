@@ -13,16 +13,16 @@ MAX_ANISOTROPY = 50
 TOLERANCE = 0.02  # voxels this close to cubes are taken as they are
 
 
-def cube_shape(shape: Sequence[int], voxel_size: Sequence[float] | None) -> tuple[int, ...]:
-    """The shape that covers the same box with cubes of the finer lateral spacing."""
-    if voxel_size is None:
-        return tuple(shape)
+def cube_shape(shape: Sequence[int], voxel_size: Sequence[float] | None, scale: float = 1) -> tuple[int, ...]:
+    """The shape that covers the same box with cubes of `scale` times the finer lateral spacing."""
+    voxel_size = voxel_size or (1,) * len(shape)
     if max(voxel_size) > MAX_ANISOTROPY * min(voxel_size):
         raise InputError(
             f"The voxel's sides {tuple(voxel_size)} differ more than {MAX_ANISOTROPY}-fold: "
-            "check that all are in µm."
+            "check that all are in µm.",
+            setting="voxel_size",
         )
-    ratios = [size / min(voxel_size[-2:]) for size in voxel_size]
+    ratios = [size / min(voxel_size[-2:]) / scale for size in voxel_size]
     return tuple(
         n if abs(r - 1) < TOLERANCE else max(round(n * r), 1) for n, r in zip(shape, ratios, strict=True)
     )

@@ -6,26 +6,29 @@ from typing import Any
 
 import numpy as np
 
+from napari_vangan.inference.tiling import Box, sides
+
 SIDE = 64  # of a view
 THICKNESS = 8  # of the slab that a view shows
 SAMPLE = 250_000  # voxels among which the places are chosen
 RANKS = (4e-5, 0.03)  # the shares of those that stand out more than the first place, and the last
 
 
-def striking_places(image: Any, spread: np.ndarray) -> np.ndarray:
-    """Places far from the median, as shares of each side.
+def striking_places(image: Any, spread: np.ndarray, box: Box | None = None) -> np.ndarray:
+    """Places far from the median, as shares of each side of `box`.
 
     `spread` holds a number from 0 to 1 for each place. Ranks are spaced geometrically, so that
     neither one bright bead nor a mostly empty box takes them all.
     """
-    step = max(1, round((math.prod(image.shape) / SAMPLE) ** (1 / 3)))
-    sample = np.asarray(image[::step, ::step, ::step], np.float32)
+    box = box or tuple(slice(0, side) for side in image.shape)
+    step = max(1, round((math.prod(sides(box)) / SAMPLE) ** (1 / 3)))
+    sample = np.asarray(image[tuple(slice(side.start, side.stop, step) for side in box)], float)
     sample = np.nan_to_num(sample, nan=0, posinf=0, neginf=0)
     away = -np.abs(sample - np.median(sample.ravel()[::7])).ravel()
     ranks = (away.size * RANKS[0] * (RANKS[1] / RANKS[0]) ** spread).astype(int)
     top = np.argpartition(away, ranks.max())[: ranks.max() + 1]
     chosen = top[np.argsort(away[top], kind="stable")][ranks]
-    return (np.transpose(np.unravel_index(chosen, sample.shape)) * step + 0.5) / image.shape
+    return (np.transpose(np.unravel_index(chosen, sample.shape)) * step + 0.5) / sides(box)
 
 
 def project(volume: Any, place: Sequence[float], axis: int, side: int, thickness: int) -> np.ndarray:

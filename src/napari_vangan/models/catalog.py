@@ -1,8 +1,9 @@
-"""Finding model files, and reading what they are without loading torch."""
+"""The registry of methods, and finding and reading model files without loading torch."""
 
 import hashlib
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,34 @@ from safetensors import SafetensorError, safe_open
 
 from napari_vangan.errors import InputError
 from napari_vangan.io.atomic import atomic
+from napari_vangan.settings import MODALITIES
 
 FORMAT = 2
 KEY = "napari_vangan"  # of the configuration, in a file's safetensors metadata
 FILE_NAME = "model.safetensors"  # in a training folder
-DIMENSIONS = {"vangan": 3, "vesselmorph": 2}
-LABELS = {"vangan": "VAN-GAN (bundled)", "vesselmorph": "VesselMorph (bundled)"}
 WEIGHTS = Path(__file__).parent / "weights"
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to segment. Its bundled weights are `WEIGHTS`/NAME.safetensors."""
+
+    label: str
+    dimensions: int
+    predictor: str  # "module:function", imported when needed: from a `Request` to a `Segmentation`
+
+
+METHODS = {  # the first for each number of dimensions is the default
+    "vangan": Method("VAN-GAN", 3, "napari_vangan.inference.stacks:segmenting_stack"),
+    "vesselmorph": Method("VesselMorph", 2, "napari_vangan.inference.pictures:segmenting_picture"),
+}
+DIMENSIONS = METHODS
 
 
 def resolve(model: str | Path | None, ndim: int) -> Path:
     """The file of a model for `ndim` axes: a bundled one by name, a file, or a training folder."""
     if model is None:
-        model = next(name for name, axes in DIMENSIONS.items() if axes == ndim)
+        model = next(name for name, each in METHODS.items() if each.dimensions == ndim)
     if dimensions(model) != ndim:
         kinds = {2: "2D pictures", 3: "3D stacks"}
         raise InputError(
@@ -32,24 +48,33 @@ def resolve(model: str | Path | None, ndim: int) -> Path:
     return _file(model)
 
 
+def method(model: str | Path) -> Method:
+    return METHODS[read_config(_file(model))["method"]]
+
+
 def dimensions(model: str | Path) -> int:
-    return DIMENSIONS[read_config(_file(model))["method"]]
+    return method(model).dimensions
+
+
+def modalities(model: str | Path | None) -> tuple[str, ...]:
+    """Those that a 3D model has learned. A file of format 1 does not list them, and takes all three."""
+    return tuple(read_config(_file(model or "vangan")).get("modalities", MODALITIES))
 
 
 def _file(model: str | Path) -> Path:
-    path = WEIGHTS / f"{model}.safetensors" if model in DIMENSIONS else Path(model)
+    path = WEIGHTS / f"{model}.safetensors" if model in METHODS else Path(model)
     return path / FILE_NAME if path.is_dir() else path
 
 
 def read_config(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise InputError(f"There is no model file {path}: give its path, or one of {', '.join(DIMENSIONS)}.")
+        raise InputError(f"There is no model file {path}: give its path, or one of {', '.join(METHODS)}.")
     try:
         with safe_open(path, "numpy") as file:
             config = json.loads(file.metadata()[KEY])
         newer = config["format"] > FORMAT
         if not newer:
-            DIMENSIONS[config["method"]]
+            METHODS[config["method"]]
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise damaged(path) from error
     if newer:
@@ -68,10 +93,13 @@ def model_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def home() -> Path:
+    """The folder for what is kept between runs."""
+    return Path(os.environ.get("VANGAN_HOME") or user_data_path("napari-vangan", appauthor=False))
+
+
 def _list_file() -> Path:
-    return Path(
-        os.environ.get("VANGAN_HOME") or user_data_path("napari-vangan", appauthor=False), "models.txt"
-    )
+    return home() / "models.txt"
 
 
 def _remembered() -> list[str]:
@@ -87,7 +115,7 @@ def remember(path: Path) -> None:
 
 def known_models(ndim: int) -> dict[str, str]:
     """Labels for the bundled model's name and for the paths of remembered models that are still there."""
-    models = {LABELS[name]: name for name, axes in DIMENSIONS.items() if axes == ndim}
+    models = {f"{each.label} (bundled)": name for name, each in METHODS.items() if each.dimensions == ndim}
     for line in _remembered():
         try:
             path = resolve(line, ndim)

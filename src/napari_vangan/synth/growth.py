@@ -53,6 +53,7 @@ def grow(
     else:
         grower.fill(grower.tree)
     if vessels.patch:
-        dense = replace(vessels, diameter=(vessels.diameter[0], min(vessels.diameter[1], 8)), touching=True)
+        thinnest, widest = vessels.diameter
+        dense = replace(vessels, diameter=(thinnest, min(widest, 2 * thinnest)), touching=True)
         beds.dense_patch(Grower(network, dense, rng))
     return network

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.inference.cubes import Cubes
+from napari_vangan.inference.isotropic import IsotropicView
 from napari_vangan.inference.normalise import sample_rows
 from napari_vangan.inference.resampling import Resampler, cube_shape
 from napari_vangan.progress import Progress, Work
@@ -25,8 +25,8 @@ class Stack:
     path: Path
     voxel_size: VoxelSize | None
 
-    def cubes(self) -> Cubes:
-        return Cubes(io.read(self.path, lazy=True).image(), self.voxel_size)
+    def cubes(self) -> IsotropicView:
+        return IsotropicView(io.read(self.path, lazy=True).image(), self.voxel_size)
 
 
 def checking_scans(folder: Path, voxel_size: Sequence[float] | float | None) -> Work[list[Stack]]:
@@ -38,7 +38,7 @@ def checking_scans(folder: Path, voxel_size: Sequence[float] | float | None) -> 
         if "Z" not in scan.axes or min(scan.image().shape) < 3:
             return "a picture, not a stack"
         stack = Stack(path, given or scan.voxel_size)
-        cubes = Cubes(scan.image(), stack.voxel_size)
+        cubes = IsotropicView(scan.image(), stack.voxel_size)
         rows = sample_rows(cubes.image, cubes.box)
         low, high = np.nanmin(rows), np.nanmax(rows)
         if not np.any((rows > low) & (rows < high)):

@@ -110,7 +110,7 @@ def marked(labels: Tensor, label: Label) -> Tensor:
 def paired_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy, Dice, and a term for connectivity.
 
-    Dice is each patch's own, so that a patch of thin vessels counts as much as any. The last term is the
+    Each is scaled to its own patch, so that a dense bed does not drown thin vessels. The last term is the
     recall of the true centre lines (Kirchhoff et al. 2024), in which a break costs as much in a thin vessel
     as in a wide one. Against it stands what is marked away from any vessel: specks and false bridges.
     """
@@ -121,8 +121,8 @@ def paired_loss(logits: Tensor, labels: Tensor) -> Tensor:
     missed = length - (found * lines).sum(1)
     stray = (total - (found * marked(labels, Label.NEAR)).sum(1)) * (length + 50) / (masks.sum(1) + 500)
     connectivity = (missed + stray) / (length + stray + 100)
-    entropy = functional.binary_cross_entropy_with_logits(logits, masks)
-    return 4 * entropy + 1 - dice.mean() + 0.6 * connectivity.mean()
+    entropy = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean(1)
+    return (0.25 * entropy / (masks.mean(1) + 0.03) + 1 - dice + 0.6 * connectivity).mean()
 
 
 def epidermis_loss(logits: Tensor, labels: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ class Pool(Generic[T]):
         steps_each: int,
         lead: int = 3,
     ):
-        """The window starts with `lead` items, gains one every `steps_each` steps, and holds `size` at most."""
+        """It starts with `lead` items, gains one every `steps_each` steps, and holds `size` at most."""
         self.lead = lead
         self.make, self.seed, self.size, self.steps_each = make, seed, size, steps_each
         self.items: dict[int, T] = {}

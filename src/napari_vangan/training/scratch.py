@@ -20,6 +20,7 @@ UNPAIRED = {"paper": PAPER, "fast": Schedule((0.003, 0.001, 0.001), realism=3, c
 PAPER_EPOCHS = 200
 FAST_STEPS = 1500
 BUNDLED_STEPS = 26_000
+FIRST_STAGE = "pairs.safetensors"  # its checkpoint
 JOINT_SHARE = 0.015  # steps of the bundled model's second stage, per step of its first
 JOINT = Schedule((5e-5, 0.001, 0.001), renderer_first=0.8, unpaired=0.002, realism=3)
 
@@ -70,7 +71,7 @@ def training_bundled(
     """G learns from simulated pairs; then F and the discriminators learn beside it, and last all together."""
     if steps is None and minutes is None:
         steps = BUNDLED_STEPS
-    first = outcome.checkpoint_in(out, "pairs.safetensors")
+    first = outcome.checkpoint_in(out, FIRST_STAGE)
     with loop.joined(device) as place:
         budget = loop.Budget.of(steps, minutes and 0.9 * minutes)
         taken = yield from share(

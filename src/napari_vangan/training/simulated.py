@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_vangan import synth
-from napari_vangan.inference.normalise import LIMIT, WIDE_LIMIT, estimate_levels
+from napari_vangan.inference.normalise import estimate_levels
 from napari_vangan.settings import MODALITIES
 from napari_vangan.synth.fields import grain, log_uniform
 from napari_vangan.synth.tissue import shape_layers, thin_skin
@@ -182,7 +182,7 @@ def grown(vessels: synth.Vessels, shape: tuple[int, int, int], rng: np.random.Ge
 
 def label_reach(scanner: synth.Scanner, modality: str) -> int:
     """How far a label runs past its vessel in depth."""
-    excess = 0.9 * (scanner.axial_blur - scanner.focus) + 0.2 * (scanner.slice_step - 1)
+    excess = 1.15 * (scanner.axial_blur - scanner.focus) + 0.2 * (scanner.slice_step - 1)
     return max(round(excess), 0) if modality == "microscopy" else 0
 
 
@@ -229,7 +229,6 @@ def outside_view(scan: np.ndarray) -> np.ndarray:
 def normalised(scan: np.ndarray, wide: bool = False) -> np.ndarray:
     """In units of the bright level or, with `wide`, in the units of the tissue preset."""
     scan = np.ascontiguousarray(scan)
-    levels, limit = estimate_levels(scan[::2, ::3].reshape(-1, scan.shape[2])), LIMIT
-    if wide:
-        levels, limit = levels.tied_to_noise(), WIDE_LIMIT
-    return np.clip(levels.apply(scan), -limit, limit) if levels.scale else np.zeros_like(scan)
+    levels = estimate_levels(scan[::2, ::3].reshape(-1, scan.shape[2]))
+    levels = levels.tied_to_noise() if wide else levels
+    return np.clip(levels.apply(scan), -levels.limit, levels.limit) if levels.scale else np.zeros_like(scan)

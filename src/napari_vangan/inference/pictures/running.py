@@ -9,6 +9,7 @@ import numpy as np
 from napari_vangan.inference.pictures.levels import levelled, ranks, resized, scaled
 from napari_vangan.inference.pictures.picture import Picture, prepare
 from napari_vangan.inference.resampling import Resampler
+from napari_vangan.inference.segmentation import Request, Segmentation, rounded
 from napari_vangan.inference.tiling import ALIGN, Box, Tile, TileDone, overlap, sides, tiled
 from napari_vangan.models import catalog
 from napari_vangan.progress import Progress, Work
@@ -18,26 +19,18 @@ TILE_PIXELS = 1_200_000
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
-def segmenting_picture(
-    array: Any,
-    path: Path,
-    *,
-    vessels: str = "auto",
-    device: str | None = None,
-    region: Box | None = None,
-    out: Any,
-    tile_voxels: int | None = None,
-) -> Work[None]:
-    """Write the vessel probabilities of a (y, x) or (y, x, colour) picture into `out[region]`."""
-    picture = prepare(array, vessels)
+def segmenting_picture(request: Request) -> Work[Segmentation]:
+    """VesselMorph's entry in the registry, for a (y, x) or (y, x, colour) picture."""
+    picture = prepare(request.image, request.settings.vessels)
     yield Progress("Loading the model", 0)
-    from napari_vangan.inference.pictures.network import Network
+    from napari_vangan.inference.pictures.predictor import PicturePredictor
 
-    predict = Network(path, device).probabilities
+    predict = PicturePredictor(request.model, request.device).probabilities
     yield Progress("Segmenting", 0)
-    for where, found, done in pieces(picture, predict, region, tile_voxels):
-        out[where] = np.clip(found[0], 0, 1)
-        yield Progress("Segmenting", done, TileDone(out, where))
+    for where, found, done in pieces(picture, predict, request.region, request.tile_voxels):
+        request.out[where] = rounded(found[0])
+        yield Progress("Segmenting", done, TileDone(request.out, where))
+    return Segmentation(request.out)
 
 
 def latents(
@@ -49,9 +42,9 @@ def latents(
     """
     path, picture = catalog.resolve(model, 2), prepare(array, vessels)
     yield Progress("Loading the model", 0)
-    from napari_vangan.inference.pictures.network import Network
+    from napari_vangan.inference.pictures.predictor import PicturePredictor
 
-    network = Network(path, device)
+    network = PicturePredictor(path, device)
 
     def predict(tile: np.ndarray) -> np.ndarray:
         intensity, structure, y, x, _, _ = network.insides(tile)

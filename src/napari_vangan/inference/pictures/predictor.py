@@ -12,7 +12,7 @@ from napari_vangan.models import storage
 from napari_vangan.models.vesselmorph import VesselMorph
 
 
-class Network:
+class PicturePredictor:
     """Its methods map a (2, y, x) tile of a levelled picture and its ranks to (channel, y, x)."""
 
     def __init__(self, path: Path, device: str | None) -> None:
@@ -21,7 +21,8 @@ class Network:
         _, tensors = storage.load(path)
         for name, network in self.model.items():
             storage.fill(network, name, tensors, path)
-        self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        with devices.exclusive(self.device):
+            self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def logits(self, picture: Tensor, field: Tensor) -> Tensor:
         return self.model(picture, field)
@@ -29,18 +30,20 @@ class Network:
     @torch.inference_mode()
     def probabilities(self, tile: np.ndarray) -> np.ndarray:
         """The mean over the tile and the tile turned half round, which leaves a direction's axis as it is."""
-        picture, field = self._inputs(tile)
-        with devices.mixed_precision(self.device):
-            upright = self.logits(picture, field).sigmoid()
-            turned = self.logits(picture.flip(2, 3), field.flip(2, 3)).sigmoid().flip(2, 3)
-        return ((upright + turned) / 2)[0].cpu().numpy()
+        with devices.exclusive(self.device):
+            picture, field = self._inputs(tile)
+            with devices.mixed_precision(self.device):
+                upright = self.logits(picture, field).sigmoid()
+                turned = self.logits(picture.flip(2, 3), field.flip(2, 3)).sigmoid().flip(2, 3)
+            return ((upright + turned) / 2)[0].cpu().numpy()
 
     @torch.inference_mode()
     def insides(self, tile: np.ndarray) -> np.ndarray:
         """The two latent images, then the tensor field."""
-        picture, field = self._inputs(tile)
-        with devices.mixed_precision(self.device):
-            return torch.cat([self.model.latents(picture, field), field], 1)[0].cpu().numpy()
+        with devices.exclusive(self.device):
+            picture, field = self._inputs(tile)
+            with devices.mixed_precision(self.device):
+                return torch.cat([self.model.latents(picture, field), field], 1)[0].cpu().numpy()
 
     def _inputs(self, tile: np.ndarray) -> tuple[Tensor, Tensor]:
         picture, rank = torch.from_numpy(tile)[None].to(self.device).split(1, 1)

@@ -16,7 +16,7 @@ from skimage.filters import frangi
 import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.inference.pictures import segmenting_picture
-from napari_vangan.inference.pictures.levels import levelled, ranks, resized, scaled
+from napari_vangan.inference.pictures.levels import ranks, resized, scaled, subtract_background
 from napari_vangan.inference.pictures.tensors import SIGMAS, tensor_field
 from napari_vangan.models import catalog
 from napari_vangan.pipeline.scores import f1
@@ -60,7 +60,7 @@ def projections(options):
 def speed(_):
     grey = -io.read(DATA / "retina/chase_db1/Image_01L.jpg").image()[..., 1].astype(np.float32)
     inside = np.ones(grey.shape, bool)
-    picture = levelled(grey, inside)
+    picture = subtract_background(grey, inside)
     jobs = {
         "tensor field": lambda: tensor_field(
             *(torch.from_numpy(layer)[None, None] for layer in (picture, ranks(picture, inside)))

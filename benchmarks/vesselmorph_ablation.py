@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from napari_vangan.inference.pictures.network import Network
 
 from napari_vangan import io
 from napari_vangan.inference import devices
-from napari_vangan.inference.pictures.network import Network
 from napari_vangan.inference.pictures.picture import prepare
 from napari_vangan.inference.pictures.running import pieces
 from napari_vangan.models.vesselmorph import IntensityEncoder
@@ -43,7 +43,7 @@ class Plain(loop.Recipe):
         pictures, _, labels = self.batches.draw(index, rng, self.device)
         with devices.mixed_precision(self.device):
             logits = self.net.logits(pictures)
-        self.optimisers["plain"].step(recipe.segmentation_loss(logits, labels), recipe.pace(done))
+        self.optimisers["plain"].step(recipe.segmentation_loss(logits, labels), recipe.lr_factor(done))
         return Step(index, {})
 
 

@@ -11,7 +11,7 @@ def test_the_papers_generator_has_its_parameter_count():
 
 def test_unfolding_undoes_folding():
     volume = torch.randn(2, 3, 4, 6, 8)
-    assert torch.equal(fast.unfold(fast.fold(volume)), volume)
+    assert torch.equal(fast.depth_to_space(fast.space_to_depth(volume)), volume)
 
 
 def test_growing_is_the_transposed_convolution():

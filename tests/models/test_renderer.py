@@ -23,7 +23,7 @@ def test_untrained_physics_is_beers_law():
 
 def test_a_narrow_cone_hides_an_upright_vessel_and_keeps_a_level_sheet():
     physics = renderer.Physics()
-    physics.response.data[0, :, renderer.KNOTS // 2 :] = -1 / renderer.PHYSICS_PACE
+    physics.response.data[0, :, renderer.KNOTS // 2 :] = -1 / renderer.PHYSICS_GAIN
     physics.levels.data[0, 0] = -1  # no absorption
     upright, level = torch.zeros(2, 48, 48, 48)
     upright[:, 23:25, 23:25] = level[24] = 1
@@ -33,7 +33,7 @@ def test_a_narrow_cone_hides_an_upright_vessel_and_keeps_a_level_sheet():
 
 def test_the_envelope_is_scipys():
     physics = renderer.Physics()
-    physics.levels.data[0, [0, 4]] = torch.tensor([-2, 1 / renderer.PHYSICS_PACE])
+    physics.levels.data[0, [0, 4]] = torch.tensor([-2, 1 / renderer.PHYSICS_GAIN])
     mask = torch.zeros(31, 6, 6)
     mask[10:14] = 1
     expected = np.abs(signal.hilbert(mask[:, 0, 0].numpy(), 31 + renderer.PADDING))[:31]

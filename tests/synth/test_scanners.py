@@ -6,6 +6,7 @@ import pytest
 
 import napari_vangan as vg
 from napari_vangan import synth
+from napari_vangan.inference.normalise import WIDE_LIMIT
 from napari_vangan.settings import MODALITIES
 from napari_vangan.synth import sound
 from napari_vangan.training import simulated
@@ -51,9 +52,9 @@ def test_the_envelope_of_a_pulse_is_its_outline():
 def test_random_scanners_give_usable_pairs(modality, monkeypatch):
     monkeypatch.setattr(simulated, "SHAPE", (48, 40, 40))
     for seed in range(25):
-        scan, mask = simulated.random_pair(modality, np.random.default_rng(seed))
-        assert (scan.dtype, mask.dtype, scan.shape) == (np.float32, bool, mask.shape)
-        assert np.abs(scan).max() <= simulated.LIMIT
+        scan, labels, *_ = simulated.random_pair(modality, np.random.default_rng(seed))
+        assert (scan.dtype, labels.dtype, scan.shape) == (np.float32, np.uint8, labels.shape)
+        assert np.abs(scan).max() <= WIDE_LIMIT
 
 
 def test_a_written_sample_reads_back(tmp_path):

@@ -1,14 +1,14 @@
 import pytest
 
 from napari_vangan import io, synth
-from napari_vangan.training import judging, simulated, unpaired
+from napari_vangan.training import simulated, unpaired, validation
 
 
 @pytest.fixture(autouse=True)
 def small_patches(monkeypatch):
-    monkeypatch.setattr(unpaired, "PATCH", {"fast": 32, "paper": 32})
+    monkeypatch.setattr(unpaired, "PATCH", {"fast": 32, "tissue": 32, "paper": 32})
     monkeypatch.setattr(simulated, "SHAPE", (40, 40, 40))
-    monkeypatch.setattr(judging, "VIEW", (32, 32, 32))
+    monkeypatch.setattr(validation, "VIEW", (32, 32, 32))
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ import torch
 import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.models import catalog, storage
+from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
-from napari_vangan.training import adapting, finetuning, loop, losses
+from napari_vangan.training import adaptation, finetuning, loop, losses
 from napari_vangan.training.reports import Comparison, FolderCheck, Step
 
 
@@ -32,8 +33,7 @@ def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatc
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     bundled = catalog.resolve("vangan", 3)
     before = catalog.model_hash(bundled)
-    monkeypatch.setattr(adapting, "MAX_MISMATCH", 0)
-    monkeypatch.setattr(adapting, "UNMATCHED", replace(adapting.UNMATCHED, pairs_between=1))
+    monkeypatch.setattr(adaptation, "SCHEDULE", replace(adaptation.SCHEDULE, pairs_between=1))
     _, reports = details(finetuning(scans, tmp_path / "whole", steps=3, device="cpu"), Step | Comparison)
     assert set(reports[0].pictures) == {"scan", "mask", "re-rendered"}
     assert set(reports[2].losses) == {"G", "F", "Dx", "Dy"}
@@ -51,7 +51,7 @@ def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatc
 
 
 def test_stop_keeps_what_was_learned(scans, tmp_path, monkeypatch):
-    monkeypatch.setattr(adapting, "MAX_MISMATCH", np.inf)  # G then learns from the second step on
+    monkeypatch.setattr(adaptation, "STEADIER", np.inf)
     stop = threading.Event()
     work = finetuning(scans, tmp_path / "out", minutes=60, steps=9, stop=stop)
     model = finish(work, lambda step: isinstance(step.detail, Step) and step.detail.index and stop.set())
@@ -60,6 +60,33 @@ def test_stop_keeps_what_was_learned(scans, tmp_path, monkeypatch):
     assert torch.equal(storage.load(model)[1]["F.physics.response"], tensors["F.physics.response"])
     scan = vg.read(scans / "mouse 0.tif")
     assert not np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
+
+
+def test_a_harmful_run_is_rolled_back(scans, tmp_path, monkeypatch):
+    monkeypatch.setattr(adaptation, "SCHEDULE", replace(adaptation.SCHEDULE, rates=(3, 0.001, 0.001)))
+    model, (comparison,) = details(finetuning(scans, tmp_path / "out", steps=5), Comparison)
+    assert comparison.note == adaptation.ROLLED_BACK
+    scan = vg.read(scans / "mouse 0.tif")
+    assert np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
+    assert (
+        f1(vg.segment(scan, model=tmp_path / "out" / "checkpoint.safetensors") > 0.5, vg.segment(scan) > 0.5)
+        < 0.7
+    )
+
+
+def test_a_run_stopped_while_matching_matches_again(scans, tmp_path):
+    def tries(stop_at=None):
+        stop, stages = threading.Event(), []
+
+        def watch(step):
+            stages.append(step.stage)
+            if stages.count("Matching the simulator to the scans") == stop_at:
+                stop.set()
+
+        finish(finetuning(scans, tmp_path / "out", steps=4, minutes=60, stop=stop), watch)
+        return stages.count("Matching the simulator to the scans")
+
+    assert (tries(stop_at=1), tries(), tries()) == (1, 3, 0)
 
 
 def test_a_diverged_run_says_so_and_keeps_a_good_model(scans, tmp_path, monkeypatch):
@@ -100,7 +127,7 @@ def test_diameters_need_a_voxel_size(scans, tmp_path):
 def test_no_other_run_or_model_is_overwritten(scans, tmp_path):
     model = vg.finetune(scans, tmp_path / "out", steps=0)
     with pytest.raises(vg.InputError, match="other files or settings"):
-        vg.finetune(scans, tmp_path / "out", steps=0, modality="pact")
+        vg.finetune(scans, tmp_path / "out", steps=0, seed=1)
     (tmp_path / "kept").mkdir()
     shutil.copy(model, tmp_path / "kept")
     with pytest.raises(vg.InputError, match="already holds a model"):

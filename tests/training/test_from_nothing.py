@@ -66,12 +66,12 @@ def test_the_paper_preset_trains_on_unpaired_masks_and_segments(scans, tmp_path,
     assert 0 <= found.min() < found.max() <= 1
 
 
-def test_the_bundled_recipe_learns_and_gives_all_four_networks(tmp_path, monkeypatch):
-    monkeypatch.setattr(pairs, "BATCHES", {(1, 16, 16): 1})
+def test_the_bundled_recipe_learns_and_gives_a_whole_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(pairs, "BATCHES", {(1, 16, 16, 16): 1})
     monkeypatch.setattr(scratch, "JOINT_SHARE", 0.25)
     path, steps = steps_of(scratch.training_bundled(tmp_path, steps=4))
-    assert [next(iter(step.detail.losses)) for step in steps] == ["pairs"] * 4 + ["F"]
-    assert {name.split(".")[0] for name in storage.load(path)[1]} == {"G", "F", "Dx", "Dy"}
+    assert [next(iter(step.detail.losses)) for step in steps] == ["G"] * 4 + ["F"]
+    assert {name.split(".")[0] for name in storage.load(path)[1]} == {"G", "F", "Dx", "Dy", "A"}
     assert path.stat().st_size < 15e6
 
 
@@ -79,18 +79,13 @@ WORKER = """
 import sys, torch
 from pathlib import Path
 from napari_vangan.progress import finish
-from napari_vangan.training import adapting, finetuning, loop, scratch, unpaired, outcome
+from napari_vangan.training import adaptation, finetuning, loop, scratch, unpaired, checkpoints
 
 def keep(recipe, out):
     torch.save(recipe.networks.state_dict(), out / f"{loop.rank()}.pt")
 
-unpaired.PATCH["fast"], outcome.save_model = 32, keep
-matching = adapting._matching
-
-def disagreeing(*args):
-    return (yield from matching(*args))._replace(mismatch=9.0 * loop.rank())
-
-adapting._matching, adapting.catalog.remember = disagreeing, lambda path: None
+unpaired.PATCH.update(fast=32, tissue=32)
+checkpoints.save_model, adaptation.STEADIER, adaptation.catalog.remember = keep, 1e9, lambda path: None
 train = {"train": scratch.training_unpaired, "finetune": finetuning}[sys.argv[3]]
 finish(train(Path(sys.argv[1]), Path(sys.argv[2]), steps=2, device="cpu"))
 """

@@ -1,5 +1,6 @@
 """`vangan finetune` and `vangan train`."""
 
+from inspect import signature
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from typer import Argument, Option
 from napari_vangan.cli import console, options
 from napari_vangan.errors import InputError
 from napari_vangan.progress import Progress, Work, watched
-from napari_vangan.settings import checked_choice
+from napari_vangan.settings import SETTINGS, checked_choice
 
 Labels = Annotated[
     Path | None,
@@ -17,8 +18,19 @@ Labels = Annotated[
 Diameters = Annotated[
     tuple[float, float] | None, Option(metavar="THIN WIDE", help="Of the grown vessels, in µm.")
 ]
+Modality = Annotated[
+    str, Option(metavar="|".join(SETTINGS["modality"].choices), help=SETTINGS["modality"].help)
+]
 Seed = Annotated[int, Option(metavar="N", min=0, help="Fixes the random choices.")]
 Steps = Annotated[int | None, Option(metavar="N", min=0, help="Stop after this many steps.")]
+TRAINING_JOBS = {  # what each is called, and the options of its own
+    "simulator": ("training on the simulator, with no folder of scans", ["start"]),
+    "folder": (
+        "unpaired training",
+        ["labels", "preset", "modality", "voxel_size", "diameter", "noise", "reconstruction", "topology"],
+    ),
+    "vesselmorph": ("VesselMorph", ["synthetic"]),
+}
 
 
 def finetune(
@@ -26,8 +38,8 @@ def finetune(
     out: options.Out,
     labels: Labels = None,
     minutes: Annotated[float, Option(metavar="N", min=0, help="Wall time, preparation included.")] = 5,
-    model: options.Model = None,
-    modality: options.Modality = "rsom",
+    model: Annotated[str | None, Option(metavar="NAME", help="The model to start from.")] = None,
+    modality: Modality = "auto",
     voxel_size: options.Size = None,
     diameter: Diameters = None,
     steps: Steps = None,
@@ -61,13 +73,16 @@ def train(
         Argument(help="A folder of scans; for vesselmorph, folders of NAME and NAME_truth pictures."),
     ] = None,
     model: Annotated[str, Option(metavar="vangan|vesselmorph", help="The method.")] = "vangan",
+    start: Annotated[
+        str | None, Option(metavar="NAME", help="With no folder: a model to go on from, such as vangan.")
+    ] = None,
     labels: Labels = None,
     preset: Annotated[str, Option(metavar="fast|paper", help="VAN-GAN's networks and protocol.")] = "fast",
     minutes: Annotated[
         float | None, Option(metavar="N", min=0, help="Stop after training this long.")
     ] = None,
     steps: Steps = None,
-    modality: options.Modality = "rsom",
+    modality: Modality = "auto",
     voxel_size: options.Size = None,
     diameter: Diameters = None,
     noise: Annotated[bool, Option(help="VAN-GAN's noise in the discriminators.")] = True,
@@ -78,9 +93,18 @@ def train(
     device: options.Device = None,
 ) -> None:
     """Train from random weights; with no folder, as the bundled VAN-GAN was. The same command resumes."""
-    from napari_vangan.models.catalog import DIMENSIONS
+    chosen, usual = dict(locals()), signature(train).parameters
+    given = {name for name, value in chosen.items() if value != usual[name].default}
+    from napari_vangan.models import catalog
 
-    if checked_choice("model", model, list(DIMENSIONS)) == "vesselmorph":
+    job = checked_choice("model", model, list(catalog.METHODS))
+    job = job if job == "vesselmorph" else "folder" if images else "simulator"
+    if stray := sorted(
+        given - {"out", "images", "model", "minutes", "steps", "seed", "device", *TRAINING_JOBS[job][1]}
+    ):
+        names = ", ".join("--" + name.replace("_", "-") for name in stray)
+        raise InputError(f"{names} would have no effect on {TRAINING_JOBS[job][0]}: leave that out.")
+    if job == "vesselmorph":
         from napari_vangan.training.vesselmorph import training
 
         if not images:
@@ -94,10 +118,13 @@ def train(
     from napari_vangan.training.objective import Objective
 
     objective = Objective(noise, reconstruction, topology)
-    if not images and (preset, objective, labels, diameter) == ("fast", Objective(), None, None):
-        _train(scratch.training_bundled(out, minutes=minutes, steps=steps, seed=seed, device=device))
+    if not images:
+        begin = catalog.resolve(start, 3) if start else None
+        _train(
+            scratch.training_bundled(out, start=begin, minutes=minutes, steps=steps, seed=seed, device=device)
+        )
         return
-    if len(images or []) != 1 or images is None:
+    if len(images) != 1:
         raise InputError("Unpaired training takes one folder of scans: give it.")
     _train(
         scratch.training_unpaired(

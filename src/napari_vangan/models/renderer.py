@@ -18,8 +18,8 @@ NOISE = 0.03  # before training
 KNOTS = 10  # of the detector's response, over frequency and over direction
 RINGS = 128  # steps of lateral frequency
 PADDING = 16  # keeps the response from wrapping round the patch
-PHYSICS_PACE = 15  # these few weights have far to go, so each step counts this many times
-CORRECTION_PACE = 0.2
+PHYSICS_GAIN = 15  # these few weights have far to go, so each step counts this many times
+CORRECTION_GAIN = 0.2
 
 
 def squash(scan: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ class Physics(nn.Module):
 
     def forward(self, mask: Tensor, noise: Tensor, light: Tensor, modality: Tensor) -> Tensor:
         absorption, gain, grain, negative, envelope = (
-            PHYSICS_PACE * self.levels[modality].T[..., None, None, None, None]
+            PHYSICS_GAIN * self.levels[modality].T[..., None, None, None, None]
         )
         start = mask.new_tensor([ABSORPTION[name] for name in MODALITIES])[modality].view_as(absorption)
         blood = functional.pad(mask, (0, 0, 0, 0, SHADOW + 1, 0)).cumsum(2)
@@ -78,7 +78,7 @@ class Physics(nn.Module):
             "zrd,ndf,zrf->nzr", _tents(direction), self.response[modality].mT, _tents(frequency.sqrt())
         )
         rings = (torch.hypot(ky[:, None], kx[: padded[2] // 2 + 1]) / lateral[1]).round().long()
-        response = (1 + PHYSICS_PACE * change).index_select(2, rings.flatten()).unflatten(2, rings.shape)
+        response = (1 + PHYSICS_GAIN * change).index_select(2, rings.flatten()).unflatten(2, rings.shape)
         spectrum = torch.fft.rfftn(pressure, padded) * response[:, None]
         signal, quadrature = (
             torch.fft.irfftn(each, padded)[..., :depth, :height, :width]
@@ -105,4 +105,4 @@ class FastRenderer(nn.Module):
         with torch.autocast(volume.device.type, enabled=False):
             drawn = squash(self.physics(mask, noise, light, modality))
         seen = torch.cat([drawn.detach(), 0.3 * noise], 1).to(volume.dtype)
-        return drawn + CORRECTION_PACE * self.correction(seen, modality)
+        return drawn + CORRECTION_GAIN * self.correction(seen, modality)

@@ -1,7 +1,7 @@
 """The user's folders of scans and of unpaired masks: checking them, and drawing patches from them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +9,40 @@ import numpy as np
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.inference.isotropic import IsotropicView
+from napari_vangan.inference.acquisition import consensus, find_acquisition
+from napari_vangan.inference.isotropic import AS_STORED, IsotropicView
 from napari_vangan.inference.normalise import sample_rows
+from napari_vangan.inference.predictor import Predictor
 from napari_vangan.inference.resampling import Resampler, cube_shape
+from napari_vangan.models import catalog
 from napari_vangan.progress import Progress, Work
-from napari_vangan.settings import VoxelSize, checked_voxel_size
+from napari_vangan.settings import Acquisition, Settings, VoxelSize, checked_voxel_size
 from napari_vangan.training import patches
 from napari_vangan.training.reports import FolderCheck
 
 BLOCK = (128, 192, 192)  # the most of one file that is held in memory
+IDENTIFIED = 7  # the most scans whose acquisition is looked at
 
 
 @dataclass(frozen=True)
 class Stack:
     path: Path
     voxel_size: VoxelSize | None
+    acquisition: Acquisition = AS_STORED
+    wide: bool = False  # as for `IsotropicView`
 
-    def cubes(self) -> IsotropicView:
-        return IsotropicView(io.read(self.path, lazy=True).image(), self.voxel_size)
+    @property
+    def cube_size(self) -> float:
+        """The side of a voxel of `view`, in µm."""
+        assert self.voxel_size is not None
+        return self.acquisition.scale * min(
+            np.delete(self.voxel_size, "zyx".index(self.acquisition.depth[1]))
+        )
+
+    def view(self) -> IsotropicView:
+        return IsotropicView(
+            io.read(self.path, lazy=True).image(), self.voxel_size, self.acquisition, wide=self.wide
+        )
 
 
 def checking_scans(folder: Path, voxel_size: Sequence[float] | float | None) -> Work[list[Stack]]:
@@ -38,14 +54,24 @@ def checking_scans(folder: Path, voxel_size: Sequence[float] | float | None) -> 
         if "Z" not in scan.axes or min(scan.image().shape) < 3:
             return "a picture, not a stack"
         stack = Stack(path, given or scan.voxel_size)
-        cubes = IsotropicView(scan.image(), stack.voxel_size)
-        rows = sample_rows(cubes.image, cubes.box)
+        view = IsotropicView(scan.image(), stack.voxel_size)
+        rows = sample_rows(view.image, view.box)
         low, high = np.nanmin(rows), np.nanmax(rows)
         if not np.any((rows > low) & (rows < high)):
             return "a mask, not a scan" if low < high else "blank"
         return stack
 
     return (yield from _checking(folder, "scans", examine))
+
+
+def as_seen_by(settings: Settings, stacks: Sequence[Stack]) -> list[Stack]:
+    """The stacks as the settings' model is to see them, with one acquisition for all."""
+    predictor = Predictor(catalog.resolve(settings.model, 3), "cpu")
+    acquisition = consensus(
+        find_acquisition(io.read(stack.path, lazy=True).image(), stack.voxel_size, settings, predictor)
+        for stack in stacks[:: -(-len(stacks) // IDENTIFIED)]
+    )
+    return [replace(stack, acquisition=acquisition, wide=predictor.knows_tissue) for stack in stacks]
 
 
 def checking_masks(folder: Path) -> Work[list[Stack]]:

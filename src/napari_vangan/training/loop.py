@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,7 @@ class Recipe(ABC):
 
     stage: str  # in users' words
     config: dict[str, Any]  # saved with the networks; a run resumes only with the same one
+    notes: Mapping[str, Any] = {}  # saved too, but free to change
     networks: nn.ModuleDict
     optimisers: dict[str, Optimiser]
     device: torch.device
@@ -108,21 +109,22 @@ def run(
     steps, earlier = _resume(recipe, checkpoint, seed) if checkpoint.exists() else (0, 0.0)
     began = saved = time.monotonic()
     seconds = earlier
-    _save(recipe, checkpoint, seed, steps, seconds)
+    save_checkpoint(recipe, checkpoint, seed, steps, seconds)
     while True:
         done, stopped = _agreed(
             [budget.used(steps, seconds), float(bool(stop and stop.is_set()))], recipe.device
         )
         if done >= 1 or stopped:
-            _save(recipe, checkpoint, seed, steps, seconds)
+            save_checkpoint(recipe, checkpoint, seed, steps, seconds)
             return steps
         if time.monotonic() - saved > CHECKPOINT_SECONDS:
-            _save(recipe, checkpoint, seed, steps, seconds)
+            save_checkpoint(recipe, checkpoint, seed, steps, seconds)
             saved = time.monotonic()
         rng = np.random.default_rng([seed, steps, rank()])
         torch.manual_seed(int(rng.integers(2**62)))
         try:
-            report = recipe.step(steps, done, rng)
+            with devices.exclusive(recipe.device):
+                report = recipe.step(steps, done, rng)
         except Diverged:
             if rank() == 0:
                 _resume(recipe, checkpoint, seed)
@@ -132,14 +134,17 @@ def run(
         seconds = earlier + time.monotonic() - began
 
 
-def _save(recipe: Recipe, checkpoint: Path, seed: int, steps: int, seconds: float) -> None:
+def save_checkpoint(recipe: Recipe, checkpoint: Path, seed: int, steps: int, seconds: float) -> None:
     if rank() == 0:
         tensors = dict(recipe.networks.state_dict())
         for name, optimiser in recipe.optimisers.items():
             tensors.update({f"optimiser.{name}.{key}": value for key, value in optimiser.tensors().items()})
-        storage.save(
-            checkpoint, {**recipe.config, "run": {"seed": seed, "steps": steps, "seconds": seconds}}, tensors
-        )
+        with devices.exclusive(recipe.device):
+            storage.save(
+                checkpoint,
+                {**recipe.config, **recipe.notes, "run": {"seed": seed, "steps": steps, "seconds": seconds}},
+                tensors,
+            )
 
 
 def _resume(recipe: Recipe, checkpoint: Path, seed: int) -> tuple[int, float]:
@@ -149,13 +154,14 @@ def _resume(recipe: Recipe, checkpoint: Path, seed: int) -> tuple[int, float]:
         raise InputError(
             f"{checkpoint.parent} holds a run with other files or settings: choose another folder."
         )
-    for name, network in recipe.networks.items():
-        storage.fill(network, name, tensors, checkpoint)
-    for name, optimiser in recipe.optimisers.items():
-        optimiser.restore(storage.under(f"optimiser.{name}", tensors))
+    with devices.exclusive(recipe.device):
+        for name, network in recipe.networks.items():
+            storage.fill(network, name, tensors, checkpoint)
+        for name, optimiser in recipe.optimisers.items():
+            optimiser.restore(storage.under(f"optimiser.{name}", tensors))
     return state["steps"], state["seconds"]
 
 
-def pace(done: float, index: int, *, decay_from: float = 0.5, warm_up: int = 0) -> float:
+def lr_factor(done: float, index: int, *, decay_from: float = 0.5, warm_up: int = 0) -> float:
     """The share of the full learning rate: a ramp up, a plateau, and a straight fall to zero."""
     return min(1, (index + 1) / (warm_up + 1), (1 - done) / (1 - decay_from))

@@ -34,8 +34,8 @@ class Optimiser:
         if kernels:
             self.parts.append((Muon(kernels), rate))
 
-    def step(self, loss: Tensor, pace: float) -> None:
-        """Descend `loss` in this network's weights alone, at `pace` times the full learning rate."""
+    def step(self, loss: Tensor, lr_factor: float) -> None:
+        """Descend `loss` in this network's weights alone, at `lr_factor` times the full learning rate."""
         gradients = torch.autograd.grad(loss, self.weights, materialize_grads=True)
         if distributed.is_available() and distributed.is_initialized():
             total = torch.cat([gradient.reshape(-1) for gradient in gradients])
@@ -50,7 +50,7 @@ class Optimiser:
         ):
             weight.grad = gradient * factor
         for optimiser, rate in self.parts:
-            optimiser.param_groups[0]["lr"] = rate * pace
+            optimiser.param_groups[0]["lr"] = rate * lr_factor
             optimiser.step()
 
     def tensors(self) -> dict[str, Tensor]:

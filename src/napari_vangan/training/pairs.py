@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_vangan.inference.devices import fast_type, mixed_precision, place
-from napari_vangan.inference.normalise import WIDE_LIMIT
+from napari_vangan.inference.normalise import LIMIT, WIDE_LIMIT
 from napari_vangan.models import storage
 from napari_vangan.models.acquisition import AcquisitionNet
 from napari_vangan.models.tissue import TissueUNet
@@ -70,7 +70,7 @@ class SimulatedPairs:
         inputs = patches.batch(scans, device).mul_(gain_).add_(offset_).clamp_(-WIDE_LIMIT, WIDE_LIMIT)
         return (
             inputs,
-            torch.from_numpy(np.stack(labels))[:, None].to(device),
+            patches.batch(labels, device, torch.uint8),
             torch.tensor(modalities, device=device),
         )
 
@@ -99,7 +99,7 @@ class SimulatedPairs:
             scan = -scan
         if rng.random() < (0.5 if min(sides) < SLAB else 0.07):  # the modality may be mistaken
             modality = int(rng.integers(len(MODALITIES)))
-        return scan, np.ascontiguousarray(labels), modality
+        return scan, labels, modality
 
 
 def marked(labels: Tensor, label: Label) -> Tensor:
@@ -131,6 +131,18 @@ def epidermis_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, shares)
 
 
+def supervised_loss(segmenter: nn.Module, scans: Tensor, labels: Tensor, modalities: Tensor) -> Tensor:
+    """The loss of each output that the segmenter has."""
+    scans = scans.to(fast_type(scans.device))
+    with mixed_precision(scans.device):
+        if isinstance(segmenter, TissueUNet):
+            vessels, epidermis = segmenter.with_epidermis(scans, modalities)
+        else:
+            vessels, epidermis = segmenter(scans.clamp(-LIMIT, LIMIT), modalities), None
+    loss = paired_loss(vessels.float(), labels)
+    return loss if epidermis is None else loss + 2 * epidermis_loss(epidermis.float(), labels)
+
+
 class Pairs(loop.Recipe):
     """The segmenter G and the acquisition network A, each with a moving average of its weights."""
 
@@ -141,8 +153,7 @@ class Pairs(loop.Recipe):
         torch.manual_seed(seed)
         self.device = device
         self.config = {"method": "vangan", "preset": "tissue"}
-        self.segmenter = TissueUNet()
-        learning = nn.ModuleDict({"G": self.segmenter, "A": AcquisitionNet()})
+        learning = nn.ModuleDict({"G": TissueUNet(), "A": AcquisitionNet()})
         if start is not None:
             learning.load_state_dict(storage.load(start)[1], strict=False)
         self.networks = nn.ModuleDict({**copy.deepcopy(learning), "learning": learning})
@@ -156,17 +167,14 @@ class Pairs(loop.Recipe):
 
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
         shape = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
-        scans, labels, modalities = self.pairs.draw(index, shape, rng, self.device)
-        with mixed_precision(self.device):
-            vessels, epidermis = self.segmenter.with_epidermis(scans.to(fast_type(self.device)), modalities)
-        losses = {"G": paired_loss(vessels.float(), labels) + 2 * epidermis_loss(epidermis.float(), labels)}
+        losses = {"G": supervised_loss(self.learning["G"], *self.pairs.draw(index, shape, rng, self.device))}
         drawn = (self.pairs.pool.draw(index, rng) for _ in range(ACQUISITION_SCANS))
         if seen := [pair for pair in drawn if pair.has_vessels]:
             losses["A"] = acquisition_loss(self.learning["A"], seen, rng, self.device)
         else:  # every process must take every optimiser's step
             losses["A"] = 0 * next(self.learning["A"].parameters()).sum()
         for name, loss in losses.items():
-            self.optimisers[name].step(loss, loop.pace(done, index, decay_from=0.25, warm_up=100))
+            self.optimisers[name].step(loss, loop.lr_factor(done, index, decay_from=0.25, warm_up=100))
             with torch.no_grad():
                 for mean, weight in zip(
                     self.networks[name].parameters(), self.learning[name].parameters(), strict=True

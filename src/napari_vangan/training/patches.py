@@ -49,25 +49,29 @@ def cut(
     shape: Sequence[int],
     rng: np.random.Generator,
     vessels: np.ndarray | None = None,
+    *,
+    flips: bool = True,
 ) -> list[np.ndarray]:
     """The same random patch of each volume, turned about the depth axis, and mirrored out if too small."""
-    turns, flip = int(rng.integers(4)), int(rng.choice([1, -1]))
+    turns, flip = int(rng.integers(4)), int(rng.choice([1, -1])) if flips else 1
     if turns % 2:
         shape = (*shape[:-2], shape[-1], shape[-2])
     for _ in range(8):
         box = random_box(volumes[0].shape, shape, rng)
         if vessels is None or vessels[box].any() or rng.random() > VESSEL_BIAS:
             break
-    return [np.rot90(filled(volume[box], shape)[..., ::flip], turns, (-2, -1)) for volume in volumes]
+    return [np.rot90(mirror_pad(volume[box], shape)[..., ::flip], turns, (-2, -1)) for volume in volumes]
 
 
-def filled(patch: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+def mirror_pad(patch: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     """Mirrored out to `shape`."""
     if patch.shape == tuple(shape):
         return patch
     return np.pad(patch, [(0, n - m) for n, m in zip(shape, patch.shape, strict=True)], "symmetric")
 
 
-def batch(patches: Sequence[np.ndarray], device: torch.device) -> torch.Tensor:
-    """Float32, with a channel axis."""
-    return torch.from_numpy(np.ascontiguousarray(np.stack(patches)))[:, None].to(device, torch.float32)
+def batch(
+    patches: Sequence[np.ndarray], device: torch.device, dtype: torch.dtype = torch.float32
+) -> torch.Tensor:
+    """With a channel axis."""
+    return torch.from_numpy(np.ascontiguousarray(np.stack(patches)))[:, None].to(device, dtype)

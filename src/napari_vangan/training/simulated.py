@@ -145,13 +145,17 @@ def random_scene(modality: str, rng: np.random.Generator, ringing: bool = False)
     return Scene(scanner, vessels)
 
 
+def any_scene(modality: str, rng: np.random.Generator, ringing: bool = False) -> Scene:
+    in_water = not ringing and rng.random() < TISSUE_SHARES[modality]
+    return tissue_scene(modality, rng) if in_water else random_scene(modality, rng, ringing)
+
+
 def random_pair(modality: str, rng: np.random.Generator, ringing: bool = False) -> Pair:
     """A scan of any kind that the bundled model should know, and its labels."""
     index = MODALITIES.index(modality)
     if rng.random() < (0.03 if modality == "rsom" else 0.07):
         return Pair(normalised(vessel_free(SHAPE, rng), wide=True), np.zeros(SHAPE, np.uint8), index, False)
-    in_water = not ringing and rng.random() < TISSUE_SHARES[modality]
-    scene = tissue_scene(modality, rng) if in_water else random_scene(modality, rng, ringing)
+    scene = any_scene(modality, rng, ringing)
     scanner, vessels = scene.scanner, scene.vessels
     chance = rng.random()
     if chance < 0.025:
@@ -159,21 +163,14 @@ def random_pair(modality: str, rng: np.random.Generator, ringing: bool = False) 
         scanner = replace(scanner, blobs=int(log_uniform(rng, 0.5, 300)))
     elif chance < (0.4 if scanner.organs else 0.08):
         vessels = replace(vessels, fraction=1e-4, plexus=0, patch=0)  # a single vessel
-    network = synth.grow(SHAPE, vessels, rng, scene.tissue) if in_water else grown(vessels, SHAPE, rng)
-    scan, mask = imaged(network, scanner, modality, rng)
-    near = with_axial_blur(network.depth > -1, label_reach(scanner, modality))
-    labels = mask.view(np.uint8) | near.view(np.uint8) * np.uint8(Label.NEAR)
-    labels[network.centre_lines() & mask] |= np.uint8(Label.CENTRE_LINE)
-    if network.layers and scanner.skin:
-        # Rounded with one offset for the whole scan, so that a thin layer keeps its thickness on average.
-        z = np.arange(SHAPE[0])[:, None, None] + rng.uniform(-0.5, 0.5)
-        labels[(z > network.layers.surface) & (z < network.layers.base)] |= np.uint8(Label.EPIDERMIS)
-    return Pair(normalised(scan, wide=True), labels, index, bool(mask.any()))
+    scan, labels = imaged(grown(replace(scene, vessels=vessels), SHAPE, rng), scanner, modality, rng)
+    return Pair(normalised(scan, wide=True), labels, index, bool((labels & int(Label.VESSEL)).any()))
 
 
-def grown(vessels: synth.Vessels, shape: tuple[int, int, int], rng: np.random.Generator) -> synth.Network:
-    cut = vessels.top > 0 and rng.random() < 0.25
-    network = synth.grow(shape, replace(vessels, top=0) if cut else vessels, rng)
+def grown(scene: Scene, shape: tuple[int, int, int], rng: np.random.Generator) -> synth.Network:
+    vessels = scene.vessels
+    cut = not scene.tissue and vessels.top > 0 and rng.random() < 0.25
+    network = synth.grow(shape, replace(vessels, top=0) if cut else vessels, rng, scene.tissue)
     if cut:  # vessels pressed flat against the surface
         network.top = vessels.top
         network.depth[: int(vessels.top)] = -1
@@ -189,14 +186,20 @@ def label_reach(scanner: synth.Scanner, modality: str) -> int:
 def imaged(
     network: synth.Network, scanner: synth.Scanner, modality: str, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A scan, and the mask that is to be found in it."""
+    """A scan, and each voxel's `Label`."""
     if scanner.skin and network.layers is None and network.top >= 5:
         network.layers = shape_layers(network.shape, thin_skin(network.top, rng), rng)
-    scan = synth.simulate(network, scanner, rng)
-    mask = with_axial_blur(network.mask, label_reach(scanner, modality))
+    scan, reach = synth.simulate(network, scanner, rng), label_reach(scanner, modality)
+    mask, near = with_axial_blur(network.mask, reach), with_axial_blur(network.depth > -1, reach)
     if scanner.margin:
         mask &= ~outside_view(scan)
-    return scan, mask
+    labels = mask.view(np.uint8) | near.view(np.uint8) * np.uint8(Label.NEAR)
+    labels[network.centre_lines() & mask] |= np.uint8(Label.CENTRE_LINE)
+    if network.layers and scanner.skin:
+        # Rounded with one offset for the whole scan, so that a thin layer keeps its thickness on average.
+        z = np.arange(len(scan))[:, None, None] + rng.uniform(-0.5, 0.5)
+        labels[(z > network.layers.surface) & (z < network.layers.base)] |= np.uint8(Label.EPIDERMIS)
+    return scan, labels
 
 
 def vessel_free(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
@@ -226,7 +229,7 @@ def outside_view(scan: np.ndarray) -> np.ndarray:
     return np.logical_and.accumulate(scan[::-1] == 0)[::-1]
 
 
-def normalised(scan: np.ndarray, wide: bool = False) -> np.ndarray:
+def normalised(scan: np.ndarray, wide: bool) -> np.ndarray:
     """In units of the bright level or, with `wide`, in the units of the tissue preset."""
     scan = np.ascontiguousarray(scan)
     levels = estimate_levels(scan[::2, ::3].reshape(-1, scan.shape[2]))

@@ -17,7 +17,7 @@ from napari_vangan.training import folders, loop, patches, simulated
 from napari_vangan.training.folders import Stack
 
 BATCH = 2
-PATCH = {"fast": 64, "paper": paper.WINDOW}
+PATCH = {"fast": 64, "tissue": 64, "paper": paper.WINDOW}
 DIAMETERS = (3.0, 24.0)  # of synthetic vessels, in voxels, unless the user gives a range
 
 
@@ -28,11 +28,11 @@ class Batch(NamedTuple):
     masks: Tensor
 
 
-def light_in(block: np.ndarray) -> np.ndarray:
-    """At each depth, the level of the brightest vessels there or deeper."""
+def light_in(block: np.ndarray, bright: float = 1) -> np.ndarray:
+    """At each depth, the level of the brightest vessels there or deeper. `bright` is the whole scan's."""
     brightest = np.percentile(block, 99.8, axis=(1, 2))
     falling = ndimage.gaussian_filter1d(np.maximum.accumulate(brightest[::-1])[::-1], 4, mode="nearest")
-    return np.broadcast_to(falling.clip(0.05, 1.5).astype(np.float32)[:, None, None], block.shape)
+    return np.broadcast_to(falling.clip(0.05, 1.5 * bright).astype(np.float32)[:, None, None], block.shape)
 
 
 def diameters_in_voxels(diameters_um: Sequence[float] | None, scans: Sequence[Stack]) -> tuple[float, float]:
@@ -41,7 +41,7 @@ def diameters_in_voxels(diameters_um: Sequence[float] | None, scans: Sequence[St
     for stack in scans:
         if stack.voxel_size is None:
             raise InputError(f"{stack.path.name} has no voxel size, which diameters in µm need: give one.")
-    size = float(np.median([min(stack.voxel_size[1:]) for stack in scans if stack.voxel_size]))
+    size = float(np.median([stack.cube_size for stack in scans]))
     thinnest, widest = (diameter / size for diameter in diameters_um)
     if not (0 < thinnest <= widest and 2 <= widest <= 80):
         raise InputError(
@@ -64,15 +64,17 @@ class Unpaired:
         device: torch.device,
     ) -> None:
         self.side, self.device = PATCH[preset], device
-        self.modalities = torch.full((BATCH,), MODALITIES.index(modality), device=device)
+        self.flips = preset != "paper"  # the paper only turns its patches
+        self.modalities = torch.full((BATCH,), MODALITIES.index(modality))
 
         def scan_block(rng: np.random.Generator) -> list[np.ndarray]:
             stack = scans[int(rng.integers(len(scans)))]
             if preset == "paper":
                 block = folders.random_block(paper.preprocess(io.read(stack.path).image()), rng).copy()
-            else:
-                block = folders.random_block(stack.cubes(), rng)
-            return [block, light_in(block)]
+                return [block, light_in(block)]
+            view = stack.view()
+            block = folders.random_block(view, rng)
+            return [block, light_in(block, view.levels.bright / view.levels.scale)]
 
         def mask_block(rng: np.random.Generator) -> np.ndarray:
             if masks:
@@ -92,8 +94,8 @@ class Unpaired:
 
     def __call__(self, step: int, rng: np.random.Generator) -> Batch:
         shape = (self.side,) * 3
-        cuts = [patches.cut(self.scans.draw(step, rng), shape, rng) for _ in range(BATCH)]
+        cuts = [patches.cut(self.scans.draw(step, rng), shape, rng, flips=self.flips) for _ in range(BATCH)]
         scans, light = (patches.batch(each, self.device) for each in zip(*cuts, strict=True))
         blocks = [self.masks.draw(step, rng) for _ in range(BATCH)]
-        masks = [patches.cut([block], shape, rng, vessels=block)[0] for block in blocks]
-        return Batch(scans, light, self.modalities, patches.batch(masks, self.device))
+        masks = [patches.cut([block], shape, rng, block, flips=self.flips)[0] for block in blocks]
+        return Batch(scans, light, self.modalities.to(self.device), patches.batch(masks, self.device))

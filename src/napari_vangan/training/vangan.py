@@ -1,6 +1,6 @@
 """VAN-GAN (Sweeney et al. 2024): learning to segment from scans and masks that are not pairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_vangan.inference import devices
-from napari_vangan.inference.normalise import LIMIT
+from napari_vangan.inference.normalise import LIMIT, WIDE_LIMIT
 from napari_vangan.models import renderer, storage
 from napari_vangan.models.presets import NETWORKS
 from napari_vangan.training import loop, losses
-from napari_vangan.training.lookalikes import Lookalikes
+from napari_vangan.training.fitted_simulator import FittedSimulator
 from napari_vangan.training.objective import Objective
 from napari_vangan.training.optimisers import Optimiser
-from napari_vangan.training.pairs import SimulatedPairs, paired_loss
+from napari_vangan.training.pairs import SimulatedPairs, supervised_loss
 from napari_vangan.training.reports import Step
 from napari_vangan.training.unpaired import Batch
 
@@ -34,7 +34,7 @@ class Schedule:
     renderer_first: float = 0  # the share of the run before G learns from F and Dy
     unpaired: float = 1  # the weight of G's unpaired terms, where simulated pairs have 1
     realism: float = 1  # the weight of F's adversarial term
-    critic_steps: int = 1  # of Dx, for each of F's
+    discriminator_steps: int = 1  # of Dx, for each of F's
     pairs_between: int = 0  # steps on simulated pairs alone, after each unpaired one
 
 
@@ -53,13 +53,17 @@ class VanGan(loop.Recipe):
         device: torch.device,
         seed: int,
         *,
-        start: Path | None = None,
-        pairs: Lookalikes | SimulatedPairs | None = None,
+        start: Sequence[Path] = (),
+        pairs: FittedSimulator | SimulatedPairs | None = None,
         sources: Any = None,
     ) -> None:
-        """`start` is a model to begin from. `sources` names the data, so that no other run resumes it."""
+        """Each network begins from the last model in `start` that has it.
+
+        `sources` names the data, so that no other run resumes this one.
+        """
         torch.manual_seed(seed)
-        self.fast, self.draw, self.pairs = preset == "fast", draw, pairs
+        self.fast, self.draw, self.pairs = preset != "paper", draw, pairs
+        self.limit = WIDE_LIMIT if preset == "tissue" else LIMIT
         self.objective, self.schedule, self.device = objective, schedule, device
         self.config = {
             "method": "vangan",
@@ -68,22 +72,23 @@ class VanGan(loop.Recipe):
             "sources": sources,
         }
         self.networks = nn.ModuleDict({name: make() for name, make in NETWORKS[preset].items()})
-        if start is not None:
-            tensors = storage.load(start)[1]
-            for name, network in self.networks.items():
-                if name == "G" or storage.under(name, tensors):
-                    storage.fill(network, name, tensors, start)
-        devices.place(self.networks, device)
+        self.notes: dict[str, Any] = {}
+        files = [(path, storage.load(path)[1]) for path in start]
+        for name, network in self.networks.items():
+            for path, tensors in [file for file in files if storage.under(name, file[1])][-1:]:
+                storage.fill(network, name, tensors, path)
+        with devices.exclusive(device):
+            devices.place(self.networks, device)
         self.optimisers = {
-            name: Optimiser(network, 1, betas=(0.5, 0.9), muon=self.fast and name == "G")
-            for name, network in self.networks.items()
+            name: Optimiser(self.networks[name], 1, betas=(0.5, 0.9), muon=self.fast and name == "G")
+            for name in ("G", "F", "Dx", "Dy")
         }
 
     def squash(self, scan: Tensor) -> Tensor:
         return renderer.squash(scan) if self.fast else scan
 
     def unsquash(self, picture: Tensor) -> Tensor:
-        return renderer.unsquash(picture).clamp(-LIMIT, LIMIT) if self.fast else picture
+        return renderer.unsquash(picture).clamp(-self.limit, self.limit) if self.fast else picture
 
     def shown(self, masks: Tensor) -> Tensor:
         """Masks as Dy sees them."""
@@ -109,16 +114,15 @@ class VanGan(loop.Recipe):
 
     def paired(self, index: int, rng: np.random.Generator) -> Tensor:
         assert self.pairs is not None
-        scans, masks, modalities = self.pairs.draw(index, (2, 64, 64), rng, self.device)
-        return paired_loss(self.call("G", scans, modalities), masks)
+        return supervised_loss(self.networks["G"], *self.pairs.draw(index, (2, 64, 64, 64), rng, self.device))
 
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
         objective, schedule = self.objective, self.schedule
-        pace = loop.pace(done, index, warm_up=10 * self.fast)
+        lr_factor = loop.lr_factor(done, index, warm_up=10 * self.fast)
         turn, between = divmod(index, schedule.pairs_between + 1)
         if between:
             loss = self.paired(index, rng)
-            self.optimisers["G"].step(loss, pace * schedule.rates[0])
+            self.optimisers["G"].step(loss, lr_factor * schedule.rates[0])
             return Step(index, {"G": loss.item()})
         scans, _, modalities, masks = batch = self.draw(turn, rng)
         real = self.squash(scans)
@@ -145,15 +149,15 @@ class VanGan(loop.Recipe):
             if self.pairs is not None:
                 totals["G"] = totals["G"] + self.paired(index, rng)
 
-        rates = dict(zip(self.networks, (*schedule.rates, schedule.rates[-1]), strict=True))
+        rates = dict(zip(self.optimisers, (*schedule.rates, schedule.rates[-1]), strict=True))
         for name, total in totals.items():  # generators first, while their discriminators are unchanged
-            self.optimisers[name].step(total, pace * rates[name])
+            self.optimisers[name].step(total, lr_factor * rates[name])
         for name, true, made in (("Dx", real, rendered), ("Dy", self.shown(masks), self.shown(found))):
             both = torch.cat([true, made.detach()])
-            for turns in range(schedule.critic_steps if name == "Dx" else 1):
+            for turns in range(schedule.discriminator_steps if name == "Dx" else 1):
                 on_true, on_made = self.call(name, both.rot90(turns, (3, 4)), noise).chunk(2)
                 totals[name] = (losses.least_squares(on_true, 1) + losses.least_squares(on_made, 0)) / 2
-                self.optimisers[name].step(totals[name], pace * rates[name])
+                self.optimisers[name].step(totals[name], lr_factor * rates[name])
         pictures = {"scan": real, "mask": found, "re-rendered": again} if index % PICTURE_STEPS == 0 else {}
         return Step(
             index,

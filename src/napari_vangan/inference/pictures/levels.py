@@ -29,7 +29,7 @@ def sample(values: np.ndarray, inside: np.ndarray) -> np.ndarray:
     return values[:: len(values) // SAMPLES + 1]
 
 
-def levelled(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def subtract_background(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Bright vessels at about 1 on a background of 0, whatever the lighting."""
     coarse = resized(grey, scaled(grey.shape, 1 / CELL), smooth=True)
     background = ndimage.gaussian_filter(ndimage.percentile_filter(coarse, 30, size=8), 1.5)

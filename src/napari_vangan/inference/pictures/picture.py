@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from napari_vangan.errors import InputError
-from napari_vangan.inference.pictures import survey
-from napari_vangan.inference.pictures.view import field_of_view, filled
+from napari_vangan.inference.pictures import scale_estimation
+from napari_vangan.inference.pictures.view import field_of_view, inpaint
 
 MAX_PIXELS = 80_000_000
 # Blood is darkest in green light. Bright vessels may be drawn in any colour.
@@ -18,7 +18,7 @@ MIXES = {"dark": (0.15, 0.8, 0.05), "bright": (1 / 3, 1 / 3, 1 / 3)}
 class Picture:
     grey: np.ndarray  # float32, with bright vessels
     inside: np.ndarray  # the field of view
-    shade: str  # of the vessels, as they were given
+    polarity: str  # of the vessels, as they were given
     zoom: float  # to the size where the networks work
 
 
@@ -27,23 +27,25 @@ def prepare(array: Any, vessels: str = "auto") -> Picture:
     inside = field_of_view(colours)
     known = known & inside
 
-    def surveyed(shade: str) -> tuple[np.ndarray, survey.Ridges]:
-        mix = np.array(MIXES[shade] if len(colours) == 3 else [1], np.float32)
-        grey = filled(np.tensordot(mix, colours, 1), known)
-        return grey, survey.ridges(grey, known)
+    def mixed(polarity: str) -> tuple[np.ndarray, scale_estimation.Ridges]:
+        mix = np.array(MIXES[polarity] if len(colours) == 3 else [1], np.float32)
+        grey = inpaint(np.tensordot(mix, colours, 1), known)
+        return grey, scale_estimation.ridges(grey, known)
 
-    grey, ridges = surveyed("dark" if vessels == "auto" else vessels)
+    grey, ridges = mixed("dark" if vessels == "auto" else vessels)
     if vessels == "auto":
-        vessels = survey.shade(grey, known, ridges)
+        vessels = scale_estimation.polarity(grey, known, ridges)
         if vessels == "bright" and len(colours) == 3:
-            grey, ridges = surveyed(vessels)
-    sigma = survey.main_sigma(ridges.sigmas, ridges.bright if vessels == "bright" else ridges.dark)
-    return Picture(grey if vessels == "bright" else 1 - grey, known, vessels, survey.zoom(grey.shape, sigma))
+            grey, ridges = mixed(vessels)
+    sigma = scale_estimation.main_sigma(ridges.sigmas, ridges.bright if vessels == "bright" else ridges.dark)
+    return Picture(
+        grey if vessels == "bright" else 1 - grey, known, vessels, scale_estimation.zoom(grey.shape, sigma)
+    )
 
 
 def vessel_shade(array: Any) -> str:
     """Whether the vessels of a (y, x) or (y, x, colour) picture are "bright" or "dark"."""
-    return prepare(array).shade
+    return prepare(array).polarity
 
 
 def _colours(array: Any) -> tuple[np.ndarray, np.ndarray]:

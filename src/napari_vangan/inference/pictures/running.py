@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_vangan.inference.pictures.levels import levelled, ranks, resized, scaled
+from napari_vangan.inference.pictures.levels import ranks, resized, scaled, subtract_background
 from napari_vangan.inference.pictures.picture import Picture, prepare
 from napari_vangan.inference.resampling import Resampler
 from napari_vangan.inference.segmentation import Request, Segmentation, rounded
@@ -73,7 +73,7 @@ def pieces(
         return
     working = scaled(shape, picture.zoom)
     inside = resized(picture.inside, working, smooth=True) > 0.5
-    level = levelled(resized(picture.grey, working), inside)
+    level = subtract_background(resized(picture.grey, working), inside)
     inputs = np.stack([level, ranks(level, inside)])
     inputs = np.pad(inputs, [(0, 0), *((0, -side % ALIGN) for side in working)], "symmetric")
     back = Resampler(working, shape)

@@ -50,11 +50,11 @@ def _is_plump(part: Any, side: int) -> bool:
     return part.axis_minor_length > min(0.6 * side, 0.6 * part.axis_major_length)
 
 
-def filled(grey: np.ndarray, known: np.ndarray) -> np.ndarray:
+def inpaint(grey: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The known pixels, carried on smoothly over the others, so that no edge looks like a vessel."""
     if known.all() or not known.any():
         return grey
     half = tuple(-(-side // 3) for side in grey.shape)
     weight = resized(known, half, smooth=True)
     mean = resized(np.where(known, grey, 0), half, smooth=True) / np.maximum(weight, 1e-9)
-    return np.where(known, grey, resized(filled(mean, weight > 1e-6), grey.shape, smooth=True))
+    return np.where(known, grey, resized(inpaint(mean, weight > 1e-6), grey.shape, smooth=True))

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from napari_vangan.inference.pictures.levels import levelled, ranks
+from napari_vangan.inference.pictures.levels import ranks, subtract_background
 from napari_vangan.training import loop, patches
 from napari_vangan.training.vesselmorph import photographs, simulated
 
@@ -15,7 +15,7 @@ COUNTS = {"photographs": 4, "drawn": 1, "projections": 2}  # patches in a batch
 
 
 def _finished(grey: np.ndarray, label: np.ndarray, inside: np.ndarray) -> list[np.ndarray]:
-    picture = levelled(grey, inside)
+    picture = subtract_background(grey, inside)
     return [picture, ranks(picture, inside), label]
 
 

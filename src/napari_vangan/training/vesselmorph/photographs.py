@@ -25,10 +25,10 @@ class Labelled:
 def labelled(array: np.ndarray, truth: np.ndarray) -> Labelled:
     picture = prepare(array)
     grey, inside = picture.grey, picture.inside
-    if (truth & inside).any():  # the labels settle the shade
+    if (truth & inside).any():  # the labels settle the polarity
         around = ndimage.uniform_filter(grey, round(25 / picture.zoom))
         if (grey - around)[truth & inside].mean() < 0:
-            grey = prepare(array, "dark" if picture.shade == "bright" else "bright").grey
+            grey = prepare(array, "dark" if picture.polarity == "bright" else "bright").grey
     kept = min(1.3 * picture.zoom, 1)
     shape = scaled(grey.shape, kept)
     layers = np.stack([resized(grey, shape), resized(truth & inside, shape), resized(inside, shape)])

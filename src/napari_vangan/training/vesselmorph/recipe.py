@@ -44,8 +44,8 @@ def optimiser(*networks: nn.Module) -> Optimiser:
     return Optimiser(nn.ModuleList(networks), 0.005, clip=1, muon=True)
 
 
-def pace(done: float) -> float:
-    return loop.pace(done, 0, decay_from=0.2) * min(0.05 + done / 0.03, 1)
+def lr_factor(done: float) -> float:
+    return loop.lr_factor(done, 0, decay_from=0.2) * min(0.05 + done / 0.03, 1)
 
 
 class Stages(loop.Recipe):
@@ -84,7 +84,7 @@ class Stages(loop.Recipe):
         if name == "structure":
             terms["similarity"] = SIMILARITY_WEIGHT * similarity_loss(student, teacher)
         self.optimisers[name].step(
-            torch.stack([*terms.values()]).sum(), pace((done - start) / (stop - start))
+            torch.stack([*terms.values()]).sum(), lr_factor((done - start) / (stop - start))
         )
         return Step(index, {key: term.item() for key, term in terms.items()})
 

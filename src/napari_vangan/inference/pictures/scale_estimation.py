@@ -49,7 +49,7 @@ def ridges(grey: np.ndarray, inside: np.ndarray) -> Ridges:
     return Ridges(*np.array(rows).T)
 
 
-def shade(grey: np.ndarray, inside: np.ndarray, found: Ridges) -> str:
+def polarity(grey: np.ndarray, inside: np.ndarray, found: Ridges) -> str:
     """The vessels are the stronger kind of ridge."""
     bright, dark = ((strengths**2 / found.sigmas).sum() for strengths in (found.bright, found.dark))
     lead = (bright - dark) / (bright + dark or 1)

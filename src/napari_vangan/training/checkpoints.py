@@ -1,11 +1,14 @@
 """A training folder: its checkpoint, and the model that comes of it."""
 
 import threading
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from napari_vangan.errors import InputError
+from napari_vangan.inference import devices
 from napari_vangan.models import catalog, storage
 from napari_vangan.progress import Work
 from napari_vangan.training import loop
@@ -20,12 +23,17 @@ def checkpoint_in(out: Path, name: str = CHECKPOINT) -> Path:
     return out / name
 
 
+def public(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A configuration without the names of the user's files, so that its model can be shared."""
+    return {key: value for key, value in config.items() if key not in ("sources", "simulator", "run")}
+
+
 def save_model(recipe: loop.Recipe, out: Path, dtype: torch.dtype = torch.float32) -> Path:
-    """The networks alone, without the names of the user's files, so that the model can be shared."""
+    """The networks alone, without the optimisers."""
     if loop.rank() == 0:
-        config = {key: value for key, value in recipe.config.items() if key not in ("sources", "simulator")}
-        tensors = {name: tensor.to(dtype) for name, tensor in recipe.networks.state_dict().items()}
-        storage.save(out / catalog.FILE_NAME, config, tensors)
+        with devices.exclusive(recipe.device):
+            tensors = {name: tensor.to(dtype) for name, tensor in recipe.networks.state_dict().items()}
+            storage.save(out / catalog.FILE_NAME, public({**recipe.config, **recipe.notes}), tensors)
     return out / catalog.FILE_NAME
 
 

@@ -9,7 +9,7 @@ from napari_vangan.models.fast import space_to_depth
 from napari_vangan.models.paper import instance_norm
 from napari_vangan.models.winograd import convolve
 
-GAIN = 4  # of the fast critics' input, whose faint grain the noise would otherwise hide
+GAIN = 4  # of the fast discriminators' input, whose faint grain the noise would otherwise hide
 
 
 class _Conv(nn.Conv3d):
@@ -28,7 +28,9 @@ class PatchGAN(nn.Module):
             norm = instance_norm(conv.out_channels) if normalised else nn.Identity()
             dropout = nn.Dropout3d(0.2) if level else nn.Identity()
             self.layers.append(nn.Sequential(conv, norm, nn.LeakyReLU(0.2), dropout))
-        self.layers.append(_Conv(convs[-1].out_channels, 1, 3, padding=1))
+        last = _Conv(convs[-1].out_channels, 1, 3, padding=1, padding_mode=convs[-1].padding_mode)
+        nn.init.kaiming_normal_(last.weight)
+        self.layers.append(last)
 
     def forward(self, x: Tensor, noise: float) -> Tensor:
         """`noise` is a standard deviation."""
@@ -42,13 +44,16 @@ class PatchGAN(nn.Module):
         return x
 
 
-class PaperCritic(PatchGAN):
+class PaperDiscriminator(PatchGAN):
     def __init__(self) -> None:
         steps = zip(pairwise((1, 64, 128, 256, 512)), (2, 2, 2, 1), strict=True)
-        super().__init__([_Conv(a, b, 4, stride, padding=1) for (a, b), stride in steps], normalised=True)
+        super().__init__(
+            [_Conv(a, b, 4, stride, padding=1, padding_mode="reflect") for (a, b), stride in steps],
+            normalised=True,
+        )
 
 
-class FastCritic(PatchGAN):
+class FastDiscriminator(PatchGAN):
     """Folds 2×2×2 blocks into channels first, as the fast generator does."""
 
     def __init__(self) -> None:

@@ -15,21 +15,16 @@ from skimage.filters import frangi
 
 import napari_vangan as vg
 from napari_vangan import io
-from napari_vangan.inference.pictures import segmenting_picture
 from napari_vangan.inference.pictures.levels import ranks, resized, scaled, subtract_background
 from napari_vangan.inference.pictures.tensors import SIGMAS, tensor_field
-from napari_vangan.models import catalog
 from napari_vangan.pipeline.scores import f1
-from napari_vangan.progress import finish
 from napari_vangan.training.vesselmorph.run import labelled_files
 
 DATA = Path(os.environ["VANGAN_DATA"])
 
 
 def segmented(array, model, vessels="auto"):
-    out = np.zeros(array.shape[:2], np.float32)
-    finish(segmenting_picture(array, catalog.resolve(model, 2), vessels=vessels, out=out))
-    return out
+    return vg.segment(array, model=model or "vesselmorph", vessels=vessels)
 
 
 def sizes(options):

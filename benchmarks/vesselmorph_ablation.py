@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from napari_vangan.inference.pictures.network import Network
 
 from napari_vangan import io
 from napari_vangan.inference import devices
 from napari_vangan.inference.pictures.picture import prepare
+from napari_vangan.inference.pictures.predictor import PicturePredictor
 from napari_vangan.inference.pictures.running import pieces
 from napari_vangan.models.vesselmorph import IntensityEncoder
 from napari_vangan.pipeline.scores import f1
@@ -48,7 +48,7 @@ class Plain(loop.Recipe):
 
 
 def dice(folder, path, plain):
-    network = Network(path, None)
+    network = PicturePredictor(path, None)
     model = network.model
 
     def every_way(picture, field):

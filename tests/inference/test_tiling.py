@@ -3,10 +3,10 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from napari_vangan.inference.generator import Generator
 
 import napari_vangan as vg
 from napari_vangan.inference import tiling
+from napari_vangan.inference.predictor import Predictor
 from napari_vangan.inference.resampling import Resampler
 from napari_vangan.pipeline.scores import f1
 
@@ -52,7 +52,7 @@ def test_a_region_alone_is_computed(sample, probabilities):
 
 
 def short_of_memory(monkeypatch, limit):
-    real, refused = Generator.__call__, []
+    real, refused = Predictor.__call__, []
 
     def limited(self, block):
         if block.size > limit:
@@ -60,7 +60,7 @@ def short_of_memory(monkeypatch, limit):
             raise torch.OutOfMemoryError("CUDA out of memory")
         return real(self, block)
 
-    monkeypatch.setattr(Generator, "__call__", limited)
+    monkeypatch.setattr(Predictor, "__call__", limited)
     return refused
 
 

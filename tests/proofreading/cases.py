@@ -75,3 +75,23 @@ def applied(mask, edit):
 def added_dice(whole, broken, edit):
     """Between what a join added and what was missing."""
     return 2 * np.count_nonzero(whole[edit.index]) / (edit.added + np.count_nonzero(whole & ~broken))
+
+
+def not_vessels(kind, seed=0, shape=(48, 96, 96)):
+    """A mask of "blobs", of crowded oval "nuclei", of wavy "sheets", or of "speckle"."""
+    rng = np.random.default_rng(seed)
+    grid = np.moveaxis(np.indices(shape, dtype="f4"), 0, -1)
+    if kind == "speckle":
+        return ndimage.gaussian_filter(rng.normal(size=shape), 1) > 0.17 * (4 - len(shape)) ** 1.6
+    if kind == "sheets":
+        height = grid[..., 0] + 0.3 * grid[..., 1] + 3 * np.sin(grid[..., -1] / 11 + seed)
+        return height % 22 < 3 + seed % 3
+    mask = np.zeros(shape, bool)
+    for centre in rng.uniform(
+        0, shape, ({"blobs": 25, "nuclei": 90}[kind] // (4 - len(shape)) ** 2, len(shape))
+    ):
+        radii = rng.uniform(2, 7) * np.ones(len(shape)) if kind == "blobs" else rng.uniform(3, 7, len(shape))
+        box = tuple(slice(max(int(middle) - 8, 0), int(middle) + 9) for middle in centre)
+        axes = np.linalg.qr(rng.normal(size=(len(shape),) * 2))[0]
+        mask[box] |= np.linalg.norm((grid[box] - centre) @ axes / radii, axis=-1) < 1
+    return mask

@@ -8,8 +8,11 @@ from scipy import ndimage
 
 from napari_vangan import morphometry
 from napari_vangan.errors import InputError
+from napari_vangan.proofreading.centrelines import Centrelines
+from napari_vangan.proofreading.crossings import Crossing
 from napari_vangan.proofreading.edits import NOT_VESSEL, Edit
 from napari_vangan.proofreading.patch import Patch, Point, Size, clicked, label, rough_radius, spacing_of
+from napari_vangan.proofreading.rays import directions
 
 DIRECTIONS = {2: 36, 3: 120}  # of the planes that are tried, by the number of axes
 SAMPLES = 10  # of a plane, from its centre to its edge
@@ -40,28 +43,33 @@ def cut(mask: Any, point: Point, voxel_size: Size = None) -> Edit:
 
 
 def cut_at(mask: Any, spacing: np.ndarray, position: np.ndarray) -> Edit | None:
-    """`cut` at a position in a vessel, or None if no plane near it parts the mask."""
+    """`cut` at a position in a vessel, or None if nothing near it parts the mask."""
     radius = rough_radius(mask, spacing, position)
+    if (edit := _uncrossed(mask, spacing, position, radius)) is not None:
+        return edit
     for reach in (2 * radius + 3, 4 * radius + 8):  # vessels that run side by side touch over a long way
         patch = Patch.around(mask, spacing, position, reach + radius + 2 * spacing.max())
-        pieces = label(patch.mask)
-        piece = pieces == pieces[patch.index(position)]
+        piece = patch.piece(position)
         for centre, normal in _small_sections(patch, piece, position, reach):
             if (section := _parting(patch, piece, centre, normal)) is not None:
                 return patch.edit(section, NOT_VESSEL)
     return None
 
 
-def _directions(ndim: int) -> np.ndarray:
-    """Unit vectors spread evenly over half of a circle or sphere, and those of the axes."""
-    index = np.arange(DIRECTIONS[ndim]) + 0.5
-    if ndim == 2:
-        spread = np.column_stack([np.cos(np.pi * index / len(index)), np.sin(np.pi * index / len(index))])
-    else:
-        height, turn = index / len(index), np.pi * (3 - np.sqrt(5)) * index  # the golden angle
-        ring = np.sqrt(1 - height**2)
-        spread = np.column_stack([height, ring * np.cos(turn), ring * np.sin(turn)])
-    return np.vstack([np.eye(ndim), spread])
+def _uncrossed(mask: Any, spacing: np.ndarray, position: np.ndarray, radius: float) -> Edit | None:
+    """The seam between two vessels that touch at `position`. A plane there would sever one, or graze both."""
+    patch = Patch.around(mask, spacing, position, 4 * radius + 14)
+    if not len(lines := Centrelines.within(patch, patch.piece(position))):
+        return None
+    segment = lines.nearest(position)[0]
+    ends = np.linalg.norm(lines.lines[segment][[0, -1]] - position, axis=1)
+    junctions = lines.kinds[segment] == "junction"
+    for chosen in (junctions & (ends < radius + 2), junctions):
+        crossing = Crossing.at(lines, lines.nodes[segment, chosen], patch)
+        seam = crossing.seam(patch) if crossing else None
+        if seam is not None and np.linalg.norm(patch.positions(seam) - position, axis=1).min() < radius + 1:
+            return patch.edit(seam, NOT_VESSEL)
+    return None
 
 
 def _small_sections(
@@ -72,7 +80,7 @@ def _small_sections(
     if not len(skeleton):
         return
     centres = skeleton[np.argsort(np.linalg.norm(skeleton - position, axis=1), kind="stable")[:3]]
-    normals = _directions(piece.ndim)
+    normals = directions(piece.ndim, DIRECTIONS[piece.ndim])
     across = np.linalg.svd(normals[:, None])[2][:, 1:]
     steps = np.linspace(-reach, reach, 2 * SAMPLES + 1)
     offsets = np.stack(np.meshgrid(*[steps] * (piece.ndim - 1), indexing="ij"), -1)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from skimage.segmentation import flood
 
 from napari_vangan import morphometry
 from napari_vangan.errors import InputError
@@ -39,7 +38,7 @@ def delete(mask: Any, point: Point, voxel_size: Size = None, *, network: bool = 
     margin, held = 5 * rough_radius(mask, spacing, position) + 14, position[None]
     while True:
         patch = Patch.around(mask, spacing, held, margin)
-        piece = _piece(patch, position)
+        piece = patch.piece(position)
         lines = Centrelines.within(patch, piece)
         if len(lines) <= 1 and not patch.reaches_out(piece):
             return patch.edit(piece, NOT_VESSEL)
@@ -84,14 +83,10 @@ def delete_segment(
 def delete_network(mask: Any, spacing: np.ndarray, position: np.ndarray) -> Edit:
     """Everything that is connected to a position in a vessel."""
     patch = Patch.around(mask, spacing, position, 32)
-    if patch.reaches_out(piece := _piece(patch, position)):
+    if patch.reaches_out(piece := patch.piece(position)):
         patch = Patch.around(mask, spacing, position, np.inf)
-        piece = _piece(patch, position)
+        piece = patch.piece(position)
     return patch.edit(piece, NOT_VESSEL)
-
-
-def _piece(patch: Patch, position: np.ndarray) -> np.ndarray:
-    return flood(patch.mask, tuple(map(int, patch.index(position))))
 
 
 def _without(patch: Patch, piece: np.ndarray, lines: Centrelines, segment: int) -> Edit:

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from napari_vangan.errors import InputError
 from napari_vangan.proofreading.centrelines import STEP, Centrelines, resampled, rounding
 from napari_vangan.proofreading.edits import VESSEL, Edit
-from napari_vangan.proofreading.patch import Patch, Point, Size, clicked, label, rough_radius, spacing_of
+from napari_vangan.proofreading.patch import Patch, Point, Size, clicked, rough_radius, spacing_of
 from napari_vangan.proofreading.routes import route
 
 LONGEST = 150  # gap that is joined, in voxels; for a wide vessel, in thirds of its radius
@@ -92,8 +92,7 @@ def _anchor(mask: Any, spacing: np.ndarray, position: np.ndarray, other: np.ndar
     """The end that a click is on or near, or else the point of the centreline beside it."""
     radius = rough_radius(mask, spacing, position)
     patch = Patch.around(mask, spacing, position, 5 * radius + 12)
-    pieces = label(patch.mask)
-    piece = pieces == pieces[patch.index(position)]
+    piece = patch.piece(position)
     lines = Centrelines.within(patch, piece)
     if not len(lines):  # a lump has no centreline
         return Anchor(patch.positions(piece).mean(axis=0, keepdims=True), radius)

@@ -7,18 +7,18 @@ then the same along every axis, and a length of 1 is about one voxel, whatever t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
+from skimage.morphology import flood
 
 from napari_vangan.errors import InputError
 from napari_vangan.proofreading.edits import Edit
+from napari_vangan.proofreading.rays import Rays
 from napari_vangan.settings import checked_voxel_size
 
 CLICK_REACH = 8  # a click may miss its vessel by this much
-WIDEST = 200  # no wall is looked for further away than this
 
 Point = Sequence[float] | np.ndarray
 Size = Sequence[float] | float | None
@@ -69,6 +69,10 @@ class Patch:
         voxels = np.clip(np.rint(positions / self.spacing), self.start, self.stop - 1) - self.start
         return tuple(np.moveaxis(voxels.astype(np.intp), -1, 0))
 
+    def piece(self, position: np.ndarray) -> np.ndarray:
+        """What is connected, within the box, to a position in a vessel."""
+        return flood(self.mask, tuple(map(int, self.index(position))))
+
     def reaches_out(self, chosen: np.ndarray) -> bool:
         """Whether a true voxel lies on a face of the box beyond which the mask goes on."""
         return any(
@@ -105,18 +109,4 @@ def clicked(mask: Any, spacing: np.ndarray, point: Point) -> np.ndarray:
 
 def rough_radius(mask: Any, spacing: np.ndarray, position: np.ndarray) -> float:
     """About how thick the vessel at a position is, from rays to its wall. It decides the size of a patch."""
-    rays = np.array([step for step in product((-1, 0, 1), repeat=len(spacing)) if any(step)], float)
-    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-    reach = 16
-    while True:
-        patch = Patch.around(mask, spacing, position, reach)
-        inside, centre, steps = np.pad(patch.mask, 1), position, np.arange(0.5, reach, 0.5)
-        for _ in range(3):  # the middle of the points where the rays leave is nearer to the axis
-            voxels = np.rint((centre + rays[:, None] * steps[:, None]) / spacing) - patch.start + 1
-            index = np.clip(voxels, 0, np.array(inside.shape) - 1).astype(np.intp)
-            lengths = np.cumprod(inside[tuple(index.T)], axis=0).sum(axis=0) / 2
-            radius = float(np.median(lengths))
-            centre = centre + np.mean(rays * np.minimum(lengths, 2 * radius + reach / 2)[:, None], axis=0)
-        if 3 * radius < reach or reach > WIDEST:
-            return max(radius, 1)
-        reach *= 2
+    return max(float(np.median(Rays(mask, spacing).centred(position[None])[1])), 1)

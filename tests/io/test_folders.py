@@ -1,10 +1,16 @@
+import os
+import sys
+
+import h5py
+import nrrd
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 from napari_vangan import InputError
-from napari_vangan.io import find_scans, read, scan_name, write_tiff
+from napari_vangan.io import find_label, find_scans, read, scan_name, write_tiff
 
 STACK = np.random.default_rng(0).integers(0, 255, (11, 6, 7)).astype(np.uint8)
 
@@ -125,3 +131,79 @@ def test_a_study_folder(tmp_path):
 )
 def test_names(file, name):
     assert scan_name(file) == name
+
+
+def texture(seed, shape, blur):
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), blur)
+    return (128 + 30 * field / field.std()).clip(0, 255).astype(np.uint8)
+
+
+def pictures(folder, stack, name):
+    folder.mkdir()
+    for number, plane in enumerate(stack, 1):
+        Image.fromarray(plane).save(folder / name.format(number))
+    return folder
+
+
+@pytest.mark.parametrize("count", [2, 5, 20])
+def test_unrelated_pictures_are_not_a_stack(tmp_path, count):
+    field_of_view = np.hypot(*np.indices((96, 96)) - 47.5) < 44
+    eyes = texture(0, (count, 96, 96), (0, 2, 2)) * field_of_view
+    with pytest.raises(InputError, match="not a stack"):
+        read(pictures(tmp_path / "a", eyes, "eye{}.png"))
+    assert read(pictures(tmp_path / "b", eyes, "eye_z{}.png")).shape == eyes.shape
+
+
+@pytest.mark.parametrize("blur", [0, (1, 2, 2), (50, 2, 2)])
+@pytest.mark.parametrize("noise", [0, 20])
+def test_slices_that_continue_or_differ_by_noise_are_a_stack(tmp_path, blur, noise):
+    stack = texture(0, (8, 96, 96), blur) + np.random.default_rng(1).normal(0, noise, (8, 96, 96))
+    stack = stack.clip(0, 255).astype(np.uint8)
+    np.testing.assert_array_equal(read(pictures(tmp_path / "a", stack, "eye{}.png")).data, stack)
+
+
+@pytest.mark.parametrize(
+    ("files", "scans"),
+    [
+        ("eye.tif eye_gt.tif eye-Truth.png eye_ROI.tif eye_projection.tif", "eye"),
+        ("m1_projection.tif m2_projection.jpg m3_skin.tif", "m1_projection m2_projection m3_skin"),
+        ("m1_mask.tif m1_truth.tif m2_mask.nii.gz m2_roi.tif", "m1_mask m2_mask"),
+        ("m1_settings.json m1_mask.nii.gz m1_figure.png m1_tissue.tif m1_edited_0a1b2c_mask.tif", ""),
+        ("m1_corrections.tif m1_probability.tif m1_skeleton.tif m1_mesh.ply m1_figure.pdf", ""),
+    ],
+)
+def test_what_a_name_means_depends_on_what_is_beside_it(tmp_path, files, scans):
+    for name in files.split():
+        (tmp_path / name).write_bytes(b"x")
+    assert list(map(scan_name, find_scans(tmp_path)[0])) == scans.split()
+
+
+def test_finding_labels(tmp_path):
+    (tmp_path / "labels").mkdir()
+    for name in ("Eye.tif", "eye_GT.png", "eye_mask.tif", "ear.tif", "labels/ear.tif", "labels/eye_mask.tif"):
+        (tmp_path / name).touch()
+    assert (
+        find_label(tmp_path / "Eye.tif") == find_label(tmp_path / "eye_mask.tif") == tmp_path / "eye_GT.png"
+    )
+    assert find_label(tmp_path / "ear.tif") is None
+    assert find_label(tmp_path / "ear.tif", tmp_path / "labels") == tmp_path / "labels/ear.tif"
+    assert find_label(tmp_path / "Eye.tif", tmp_path / "labels") == tmp_path / "labels/eye_mask.tif"
+    (tmp_path / "eye_truth.tif").touch()
+    with pytest.raises(InputError, match="keep one"):
+        find_label(tmp_path / "Eye.tif")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize("suffix", [".tif", ".npy", ".h5", ".nrrd"])
+def test_a_latin_1_name(tmp_path, suffix):
+    write_tiff(tmp_path / "a.tif", STACK, None)
+    np.save(tmp_path / "a.npy", STACK)
+    nrrd.write(str(tmp_path / "a.nrrd"), STACK.T)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["image"] = STACK
+    path = (tmp_path / f"a{suffix}").rename(tmp_path / os.fsdecode(f"souris é{suffix}".encode("latin-1")))
+    assert path in find_scans(tmp_path)[0]
+    assert (read(path).name, read(path).shape) == ("souris é", STACK.shape)
+    path.write_bytes(b"")
+    with pytest.raises(InputError, match=f"souris é{suffix} is empty"):
+        read(path)

@@ -1,9 +1,10 @@
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from napari_vangan import InputError
-from napari_vangan.io import read
+from napari_vangan.io import read, write_nifti_mask
 
 STACK = np.random.default_rng(0).integers(1, 200, (5, 6, 7)).astype(np.int16)
 
@@ -33,6 +34,9 @@ def test_axes_and_spacing(tmp_path, kind, name):
         ((20, 20, 4), "unknown", (None, None, None)),
         ((0.02, 0.02, 1), "mm", (None, 20, 20)),
         ((1, 1, 5), "micron", (5, 1, 1)),
+        ((0.72, 0.72, 1), "mm", (1000, 720, 720)),
+        ((1, 1, 2.5), "mm", (2500, 1000, 1000)),
+        ((20, 20, 4), "mm", (None, None, None)),
     ],
 )
 def test_a_spacing_that_means_nothing(tmp_path, spacing, unit, known):
@@ -74,3 +78,22 @@ def test_a_header_that_claims_too_much(tmp_path, side, message):
     (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(100))
     with pytest.raises(InputError, match=message):
         read(tmp_path / "a.nii")
+
+
+@pytest.mark.parametrize("depth_axis", [None, 1, 2])
+@pytest.mark.parametrize(("codes", "times"), [((0, 2), 1), ((1, 0), 1), ((1, 1), 2)])
+def test_a_mask_overlays_its_scan_in_itk(tmp_path, depth_axis, codes, times):
+    affine = np.array([[-0.3, 0.56, 0, 90], [0.4, 0.42, 0, -120], [0, 0, 0.8, -70], [0, 0, 0, 1]])
+    image = nibabel.Nifti1Image(np.squeeze([STACK / 7] * times).T, affine, dtype=np.int16)
+    image.set_qform(affine, codes[0])
+    image.set_sform(affine, codes[1])
+    nibabel.save(image, tmp_path / "a.nii")
+    scan = read(tmp_path / "a.nii", time=0, depth_axis=depth_axis)
+    write_nifti_mask(tmp_path / "a_mask.nii.gz", scan.data > 100.5 / 7, scan)
+
+    original, mask = sitk.ReadImage(tmp_path / "a.nii"), sitk.ReadImage(tmp_path / "a_mask.nii.gz")
+    original = original[..., 0] if times > 1 else original
+    overlaid = sitk.Resample(mask, original, interpolator=sitk.sitkNearestNeighbor)
+    np.testing.assert_array_equal(sitk.GetArrayFromImage(overlaid), STACK > 100)
+    np.testing.assert_allclose(mask.GetOrigin(), (-90, 120, -70))
+    np.testing.assert_allclose(nibabel.load(tmp_path / "a_mask.nii.gz").affine, affine, atol=1e-6)

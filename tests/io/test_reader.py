@@ -7,7 +7,7 @@ import tifffile
 from PIL import Image
 
 from napari_vangan import InputError
-from napari_vangan.io import combine_bands, read
+from napari_vangan.io import Scan, combine_bands, read
 from napari_vangan.io.formats import pictures
 
 HYPERSTACK = np.random.default_rng(0).integers(0, 255, (2, 5, 3, 6, 7)).astype(np.uint8)
@@ -120,7 +120,10 @@ def test_a_picture_over_the_limit(tmp_path, monkeypatch):
         read(tmp_path / "a.png")
 
 
-@pytest.mark.parametrize("suffix", [".tif", ".mat", ".nii", ".nii.gz", ".png", ".zarr", ".docx"])
+@pytest.mark.parametrize(
+    "suffix",
+    [".tif", ".mat", ".nii", ".nii.gz", ".png", ".zarr", ".h5", ".npy", ".nrrd", ".mha", ".dcm", ".docx"],
+)
 @pytest.mark.parametrize(
     ("content", "message"), [(None, "does not exist"), (b"", "empty"), (b"text\n" * 99, "not")]
 )
@@ -138,4 +141,19 @@ def test_format_libraries_wait_until_they_are_needed(hyperstack):
     loaded = subprocess.run(
         [sys.executable, "-c", code, hyperstack], capture_output=True, text=True, check=True
     )
-    assert not {"scipy", "h5py", "nibabel", "zarr", "dask", "pandas", "PIL"} & set(loaded.stdout.split())
+    assert not {"scipy", "h5py", "nibabel", "zarr", "dask", "pandas", "PIL", "pydicom", "nrrd"} & set(
+        loaded.stdout.split()
+    )
+
+
+@pytest.mark.parametrize(("first", "second"), [(1, 2), (2, 1), (2, 0), (2, 2)])
+def test_choosing_later_gives_what_reading_does(hyperstack, first, second):
+    later = read(hyperstack, depth_axis=first, time=1).select(channel="FITC", time=1, depth_axis=second)
+    direct = read(hyperstack, channel=1, time=1, depth_axis=second)
+    assert (later.channel, later.time, later.depth_axis) == (1, 1, second)
+    assert (later.axes, later.shape, later.voxel_size) == (direct.axes, direct.shape, direct.voxel_size)
+    np.testing.assert_array_equal(later.data, direct.data)
+
+
+def test_a_colour_stack_from_elsewhere_follows_the_same_rule():
+    assert Scan(np.stack([STACK, ~STACK, 0 * STACK], -1), "ZYXS").select().has_bands

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from roifile import ROI_TYPE, ImagejRoi, roiwrite
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiwrite
 from skimage.measure import points_in_poly
 
 from napari_vangan import InputError
-from napari_vangan.io import read_region, write_tiff
+from napari_vangan.io import as_region, fill_between_slices, fill_outlines, read_region, write_tiff
 
 SHAPE = (5, 20, 30)
 BOX = np.zeros(SHAPE[1:], bool)
@@ -92,3 +92,84 @@ def test_a_flat_mask_runs_through_every_slice_and_must_fit(tmp_path):
 def test_outlines_that_enclose_nothing(tmp_path, roi, message):
     with pytest.raises(InputError, match=message):
         drawn(tmp_path, roi)
+
+
+def corners(z, right=24):
+    """`box` as napari holds a rectangle on slice z."""
+    return np.array([(z, 1.5, 3.5), (z, 1.5, right - 0.5), (z, 11.5, right - 0.5), (z, 11.5, 3.5)])
+
+
+@pytest.mark.parametrize(
+    ("rights", "expected"),
+    [
+        ({3: 24}, [24] * 12),
+        ({1: 24, 6: 14, 9: 8}, [0, 24, 24, 24, 14, 14, 14, 14, 8, 8, 0, 0]),
+    ],
+)
+def test_fiji_shapes_and_paint_follow_one_rule(tmp_path, rights, expected):
+    shape = (12, *BOX.shape)
+    region = np.array([BOX & (np.arange(30) < right) for right in expected])
+    rois = [box(position=z + 1, right=right, name=f"{z + 1:04}-0007-0014") for z, right in rights.items()]
+    roiwrite(tmp_path / "a.zip", rois)
+    np.testing.assert_array_equal(read_region(tmp_path / "a.zip", shape), region)
+    polygons = [corners(z, right) for z, right in rights.items()]
+    np.testing.assert_array_equal(fill_outlines(polygons, shape), region)
+    from_the_side = fill_outlines([polygon[:, [1, 2, 0]] for polygon in polygons], (*BOX.shape, 12))
+    np.testing.assert_array_equal(from_the_side, region.transpose(1, 2, 0))
+    painted = region & np.isin(np.arange(12), list(rights))[:, None, None]
+    np.testing.assert_array_equal(fill_between_slices(painted), region)
+
+
+def test_each_name_is_a_part_with_its_own_slices(tmp_path):
+    rois = [
+        box(position=1, name="tumour"),
+        box(position=3, name="tumour-1"),
+        box(position=2, name="healthy side", left=25, right=30),
+    ]
+    roiwrite(tmp_path / "a.zip", rois)
+    region = as_region(tmp_path / "a.zip", SHAPE)
+    areas = {name: mask.sum(axis=(1, 2)).tolist() for name, mask in region.masks.items()}
+    assert areas == {"tumour": [200, 200, 200, 0, 0], "healthy side": [50] * 5}
+    assert (region.union.sum(), region.source) == (850, "a.zip")
+
+
+@pytest.mark.parametrize(
+    ("second", "names"),
+    [
+        ({"position": 2}, ["spot"]),
+        ({"position": 1}, ["spot 1", "spot 2"]),
+        ({"position": 2, "left": 25, "right": 30}, ["spot 1", "spot 2"]),
+    ],
+)
+def test_numbered_outlines_are_one_part_if_they_trace_one_body(tmp_path, second, names):
+    roiwrite(tmp_path / "a.zip", [box(position=1, name="spot 1"), box(name="spot 2", **second)])
+    assert list(as_region(tmp_path / "a.zip", SHAPE).masks) == names
+
+
+def test_each_label_is_a_part(tmp_path):
+    labels = (BOX * np.where(np.arange(30) < 9, 2, 7)).astype(np.uint8)
+    write_tiff(tmp_path / "a.tif", labels, None)
+    for given in (labels, tmp_path / "a.tif", {"label 2": labels == 2, "label 7": labels == 7}):
+        sizes = {name: mask.sum() for name, mask in as_region(given, SHAPE).masks.items()}
+        assert sizes == {"label 2": 250, "label 7": 750}
+
+
+@pytest.mark.parametrize(
+    ("image", "message"),
+    [
+        (~BOX, "white all round"),
+        (BOX * np.linspace(0, 1, 30), "whole number"),
+        (np.arange(600).reshape(20, 30), "599 labels"),
+    ],
+)
+def test_an_unclear_region_is_refused(tmp_path, image, message):
+    write_tiff(tmp_path / "a.tif", image, None)
+    with pytest.raises(InputError, match=message):
+        as_region(tmp_path / "a.tif", SHAPE)
+
+
+def test_a_fitted_spline_is_a_curve(tmp_path):
+    angles = np.arange(6) * np.pi / 3
+    roi = ImagejRoi.frompoints(50 + 40 * np.column_stack([np.cos(angles), np.sin(angles)]))
+    roi.options |= ROI_OPTIONS.SPLINE_FIT
+    assert drawn(tmp_path, roi, (100, 100)).sum() == pytest.approx(np.pi * 40**2, rel=0.01)

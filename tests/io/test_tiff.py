@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import psutil
@@ -239,7 +241,7 @@ def test_lazy_reading_leaves_the_pixels_on_disk(tmp_path):
 
 
 def test_a_large_file_does_not_stay_in_memory_once_read(path, monkeypatch):
-    monkeypatch.setattr("napari_vangan.io.formats.tiff.MAPPED_BYTES", 1000)
+    monkeypatch.setattr("napari_vangan.io.formats._lazy.MAPPED_BYTES", 1000)
     stack = np.arange(40 * 500 * 500, dtype="f4").reshape(40, 500, 500)
     imagej(path, stack, byteorder=">")
     image, process = read(path, lazy=True).image(), psutil.Process()
@@ -247,3 +249,41 @@ def test_a_large_file_does_not_stay_in_memory_once_read(path, monkeypatch):
     before = process.memory_info().rss
     assert all(np.asarray(image[z]).max() == stack[z].max() for z in range(40))
     assert process.memory_info().rss - before < stack.nbytes / 2
+
+
+@pytest.mark.parametrize(
+    ("stated", "positions", "unit", "step", "note"),
+    [
+        (1, [0, 0.5, 1, 1.5, 2], "µm", 0.5, ""),
+        (None, [9, 8.998, 8.996, 8.994, 8.992], "mm", 2, ""),
+        (0.5, [0, 0.52, 1, 1.49, 2.01], "µm", 0.5, ""),
+        (4, [7] * 5, "µm", 4, ""),
+        (4, [0, 4e-6, 8e-6, 12e-6, 16e-6], "reference frame", 4, ""),
+        (4, [0, 2, 4, 6, 8], "µm", None, "4 µm, but its planes are 2 µm apart"),
+        (1, [0, 2, 4, 6, 8], "reference frame", None, "2 units apart"),
+        (2, [0, 2, 4, 8, 10], "µm", None, "not evenly spaced"),
+    ],
+)
+def test_an_ome_z_step_is_checked_against_the_planes(path, stated, positions, unit, step, note):
+    sizes = {"PhysicalSizeX": 3, "PhysicalSizeY": 3} | ({"PhysicalSizeZ": stated} if stated else {})
+    ome(path, STACK, Plane={"PositionZ": positions, "PositionZUnit": [unit] * 5}, **sizes)
+    scan = read(path)
+    assert scan.known_sizes == (step, 3, 3)
+    assert note in scan.size_note and bool(note) == bool(scan.size_note)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+def test_a_valid_file_too_large_for_memory_is_not_called_damaged(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", shape=(100, 3000, 3000), dtype="u1")  # sparse, so it takes no disk
+    code = """
+import resource, sys, psutil, tifffile
+from napari_vangan import InputError, read
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**28,) * 2)
+for lazy in (False, True):
+    try:
+        read(sys.argv[1], lazy=lazy)
+    except InputError as error:
+        print(error)
+"""
+    trial = subprocess.run([sys.executable, "-c", code, tmp_path / "a.tif"], capture_output=True, text=True)
+    assert trial.stdout.count("too large for this computer's free memory") == 2, trial

@@ -1,5 +1,6 @@
 """Limits on what is read, and turning any reader's failure into one clear line."""
 
+import errno
 import logging
 import math
 from collections.abc import Iterator, Sequence
@@ -11,14 +12,21 @@ from typing import Any
 import numpy as np
 
 from napari_vangan.errors import InputError
+from napari_vangan.io.names import readable
 
 GIB = 2**30
 MAX_BYTES = 4 * GIB  # of pixels read into memory
 MAX_LAZY_BYTES = 256 * GIB  # of pixels left on disk
 MAX_DEFLATE_RATIO = 1032  # the most that zlib or gzip can shrink anything
+_WINDOWS_OUT_OF_MEMORY = (8, 14, 1455)  # not enough memory or storage, and paging file too small
 
 _inside_reader = ContextVar("inside_reader", default=False)
-for _library in ("tifffile", "nibabel.global", "roifile"):  # they would log what our error already says
+for _library in (
+    "tifffile",
+    "nibabel.global",
+    "roifile",
+    "pydicom",
+):  # they would log what our error already says
     logging.getLogger(_library).addFilter(lambda _: not _inside_reader.get())
 
 
@@ -50,7 +58,7 @@ def check_claim(path: Path, shape: Sequence[int], dtype: Any, *, lazy: bool = Fa
     if claimed > limit:
         cure = "crop it" if lazy else "crop it, or open it lazily as a TIFF or OME-Zarr"
         raise InputError(
-            f"{path.name} claims {size_text(shape)} values ({claimed / GIB:,.1f} GiB), over the limit of "
+            f"{path.name} has {size_text(shape)} values ({claimed / GIB:,.1f} GiB), over the limit of "
             f"{limit // GIB} GiB: {cure}."
         )
     return claimed
@@ -63,21 +71,46 @@ def check_present(path: Path) -> None:
         raise InputError(f"{path.name} is empty (0 bytes): copy or export it again.")
 
 
+def _explained(path: Path, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    if isinstance(error, PermissionError):
+        return InputError(
+            f"Cannot open {path} (permission denied): close it in other programs, or ask for access to it."
+        )
+    if _is_out_of_memory(error):
+        return InputError(
+            f"{path.name} is too large for this computer's free memory: close other programs, or crop it."
+        )
+    return damaged(path, str(error) or type(error).__name__)
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """Mapping a file, starting a decoder's thread and allocating each report a lack of memory differently."""
+    if error is None:
+        return False
+    return (
+        isinstance(error, MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or getattr(error, "winerror", None) in _WINDOWS_OUT_OF_MEMORY
+        or "can't start new thread" in str(error)
+        or _is_out_of_memory(error.__cause__)
+    )
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Format libraries raise errors of every class on damaged files; users get an `InputError`."""
     token = _inside_reader.set(True)
     try:
         yield
-    except (InputError, ImportError):
+    except ImportError:
         raise
-    except MemoryError as error:
-        raise InputError(f"{path.name} does not fit in memory: close other programs, or crop it.") from error
-    except PermissionError as error:
-        raise InputError(
-            f"Cannot open {path} (permission denied): close it in other programs, or ask for access to it."
-        ) from error
     except Exception as error:
-        raise damaged(path, str(error) or type(error).__name__) from error
+        explained = _explained(path, error)
+        explained.args = (readable(str(explained)),)
+        if explained is error:
+            raise
+        raise explained from error
     finally:
         _inside_reader.reset(token)

@@ -46,8 +46,9 @@ def find_scans(folder: str | os.PathLike[str], *, masks: bool = False) -> tuple[
             skipped[entry] = reason
             continue
         try:
-            if entry.is_dir() and format_module(entry) is slices:
-                _check_holds_slices(entry, present)
+            with reading(entry):
+                if entry.is_dir() and format_module(entry) is slices:
+                    _check_holds_slices(entry, present)
             files = scan_files(entry)
         except NotAScanError as error:
             skipped[entry] = str(error)
@@ -143,8 +144,7 @@ def _reason_to_skip(entry: Path, present: Set[str], masks: bool = False) -> str 
 def _check_holds_slices(folder: Path, present: Set[str]) -> None:
     """Refuse a sub-folder whose numbered files are whole stacks, or belong to other scans."""
     present = present | _scan_names(entry for entry in _entries(folder) if not format_of(entry))
-    with reading(folder):
-        firsts = [files[0] for files in slices.series_in(folder)]
-        own = [file for file in firsts if not _reason_to_skip(file, present)]
-        if not any(slices.is_slice(file) for file in own if fold_name(scan_name(file)) not in present):
-            raise NotAScanError("a folder that holds no numbered slices; scans inside it are not searched")
+    firsts = [files[0] for files in slices.series_in(folder)]
+    own = [file for file in firsts if not _reason_to_skip(file, present)]
+    if not any(slices.is_slice(file) for file in own if fold_name(scan_name(file)) not in present):
+        raise NotAScanError("a folder that holds no numbered slices; scans inside it are not searched")

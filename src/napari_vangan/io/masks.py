@@ -20,6 +20,7 @@ _FILL_VALUES = (1, 255, 254, -1, 65535)  # what a mask with no background may be
 _CLEAR_BACKGROUND = 2 / 3  # a value that covers this share of a mask and of its faces is not vessel
 _STEPS_BETWEEN_LABELS = 0.1  # at most, for each step to the background: labelled objects seldom touch
 _STEPS_OF_A_SCAN = 1000  # steps in value that are enough to know a scan without reading the rest
+_WHITE = 0xFFFFFF
 _SLAB_VOXELS = 2**22
 
 
@@ -38,9 +39,10 @@ def is_mask(image: Any) -> bool:
     if not isinstance(image, Scan):
         return _is_flat(image)
     colours = _colours(image)
-    if image.has_bands and image.data.dtype.kind == "f":  # measured bands, not a drawing's red and green
+    if len(colours) == 1 or colours[0].dtype != np.uint8:  # measured bands are not a drawing's colours
         return all(map(_is_flat, colours))
-    return _is_flat(colours[0] if len(colours) == 1 else sum(colour.astype(np.float32) for colour in colours))
+    total = sum(colour.astype(np.int16) for colour in colours)
+    return _is_flat(total) or _is_flat(255 * len(colours) - total)  # on black, or on white
 
 
 def _is_flat(image: Any) -> bool:
@@ -131,7 +133,10 @@ def faces(array: np.ndarray) -> list[np.ndarray]:
 
 def mask_of(scan: Scan, values: Values = None) -> Scan:
     """The scan with its data as a boolean (z, y, x) or (y, x) array in memory. See `as_mask`."""
-    mask = as_mask(label_values(scan), values, name=scan.path.name if scan.path else "The mask")
+    labels = label_values(scan)
+    if values is None and labels.max() == _WHITE and labels.min() > 0:  # drawn in colour on white
+        labels = np.where(labels == _WHITE, 0, labels)
+    mask = as_mask(labels, values, name=scan.path.name if scan.path else "The mask")
     return replace(scan, data=mask, axes="ZYX"[-mask.ndim :], channel_names=())
 
 

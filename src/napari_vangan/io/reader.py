@@ -71,8 +71,10 @@ def format_module(path: Path) -> ModuleType:
     modules = formats.modules()
     if name := format_of(path):
         return modules[name]
+    for module in modules.values():
+        if hasattr(module, "recognises") and module.recognises(path):
+            return module
     if path.is_dir():
-        holders = (module for module in modules.values() if hasattr(module, "holds") and module.holds(path))
-        return next(holders, modules["slices"])
+        return modules["slices"]
     known = ", ".join(module.NAME for module in modules.values())
     raise NotAScanError(f"{path.name} is not a kind of image that can be read: use one of {known}.")

@@ -5,6 +5,7 @@ through measured background. Blank that is itself the background, as round thres
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -70,27 +71,31 @@ def scanned_region(image: Any, vessels: np.ndarray | None = None) -> np.ndarray 
     if vessels is not None and 2 * np.count_nonzero(vessels[box] & ~blank) > np.count_nonzero(~blank):
         return None
     region = np.zeros(image.shape, bool)
-    candidates = [~_solid(blank, _SOLID)] if has_solid_blank else []  # an irregular margin, or else the frame
-    for inside in candidates + ([np.ones_like(blank)] if is_framed else []):
-        region[box] = inside
-        if inside.mean() >= _MIN_FILL and _is_cut_off(region, box, content, fill):
+    if has_solid_blank:
+        region[box] = inside = ~_solid(blank, _SOLID)
+        if inside.mean() >= _MIN_FILL and _is_cut_off(content, inside, fill):
             return region
-    return None
+    region[box] = True
+    frame = [(side.start > 0, side.stop < size) for side, size in zip(box, image.shape, strict=True)]
+    return region if is_framed and _is_cut_off(content, region[box], fill, frame) else None
 
 
-def _is_cut_off(region: np.ndarray, box: tuple[slice, ...], content: np.ndarray, fill: Any) -> bool:
+def _is_cut_off(
+    content: np.ndarray, inside: np.ndarray, fill: Any, frame: Sequence[tuple[bool, bool]] | None = None
+) -> bool:
     """Whether, on at least half of its padded sides, the scan is as bright at the padding as just inside it.
 
     That fails for blank round vessels, and for a clipped scan's blank lobes, which the signal fades into.
+    The padding is what is not `inside`, and what lies beyond the ends of each axis that `frame` marks.
     """
     verdicts = []
-    for axis in range(region.ndim):
-        rows = tuple(slice(None, None, 1 if other == axis else _LINE_SPACING) for other in range(region.ndim))
-        inside, values = (np.moveaxis(array[rows], axis, -1) for array in (region[box], content))
+    for axis, ends in enumerate(frame or [(False, False)] * inside.ndim):
+        rows = tuple(slice(None, None, 1 if other == axis else _LINE_SPACING) for other in range(inside.ndim))
+        kept, values = (np.moveaxis(array[rows], axis, -1) for array in (inside, content))
         levels = np.where(_is_blank(values, fill), 0, np.abs(values.astype(np.float32) - fill))
-        for way, has_frame in ((1, box[axis].start > 0), (-1, box[axis].stop < region.shape[axis])):
-            first = inside[..., ::way].argmax(axis=-1)
-            padded = np.nonzero(inside.any(axis=-1) & (has_frame | (first > 0)))
+        for way, has_frame in zip((1, -1), ends, strict=True):
+            first = kept[..., ::way].argmax(axis=-1)
+            padded = np.nonzero(has_frame | (first > 0))
             if padded[0].size:
                 depths = np.minimum(first[padded] + [[0], [_STEP]], levels.shape[-1] - 1)
                 pair = np.quantile(levels[..., ::way][(*padded, depths)], 1 - _MIN_FILL, axis=1)

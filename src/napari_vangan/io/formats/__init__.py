@@ -12,8 +12,8 @@ It defines:
 ``files(path) -> tuple[Path, ...]``, optionally
     for a format that spreads a scan over several files: all of them, led by the one that stands for the
     scan. It reads no pixels, and raises `NotAScanError` for a sound file that holds no image.
-``holds(folder) -> bool``, optionally
-    for a format whose scans are plain folders: whether this folder's files are of the format.
+``recognises(path) -> bool``, optionally
+    whether a folder, or a file with no known suffix, is of the format by its contents.
 
 Modules whose names start with an underscore are helpers of the formats.
 """

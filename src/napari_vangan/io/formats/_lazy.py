@@ -9,6 +9,7 @@ import numpy as np
 from napari_vangan.io.checks import check_claim, reading
 
 SMALL_BYTES = 2**26  # an array this small is read whole sooner than Dask is imported
+MAPPED_BYTES = 2**30  # the most that is mapped into memory for good
 _BLOCK = "4MiB"  # small enough that a tile reads little beyond itself
 _MAPPED_CHUNK = (16, 256, 256)
 
@@ -25,7 +26,7 @@ class _Guarded:
             return np.asarray(self.array[key], self.dtype)
 
 
-class Remapped:
+class _Remapped:
     """Maps a file anew for each read. The pages of a lasting map would add up in the process's memory."""
 
     def __init__(self, mapping: Callable[[], np.ndarray]) -> None:
@@ -35,6 +36,12 @@ class Remapped:
 
     def __getitem__(self, key: Any) -> np.ndarray:
         return np.array(self.mapping()[key])
+
+
+def mapped(mapping: Callable[[], np.ndarray], path: Path) -> Any:
+    """An array on disk, from a function that maps it into memory."""
+    array = mapping()
+    return lazily(_Remapped(mapping), path) if array.nbytes > MAPPED_BYTES else array
 
 
 def lazily(array: Any, path: Path) -> Any:

@@ -44,6 +44,8 @@ def believed_sizes(spacings: Mapping[str, float], unit: str | None) -> tuple[dic
     These formats must store a spacing, so their writers put 1 when they know none, and mm unless told.
     """
     shown = " × ".join(f"{spacing:g}" for spacing in spacings.values())
+    if not all(map(math.isfinite, spacings.values())):
+        return {}, ""
     if set(spacings.values()) <= {1}:
         return {}, "The file's spacing is 1 on every axis, which programs write when they know none."
     one = microns(1, unit)

@@ -9,7 +9,7 @@ from napari_vangan.errors import InputError
 from napari_vangan.io.axes import build_scan
 from napari_vangan.io.checks import NotAScanError, check_claim, check_present, reading, size_text
 from napari_vangan.io.formats._mat5 import Variable, numeric_variables
-from napari_vangan.io.formats.hdf5 import check_not_ipasc
+from napari_vangan.io.formats.hdf5 import check_not_ipasc, open_hdf5
 from napari_vangan.io.names import format_of, split_band, stem
 from napari_vangan.io.scan import BANDS, Scan
 
@@ -106,7 +106,7 @@ def _variables(path: Path) -> list[Variable]:
 
     import h5py
 
-    with h5py.File(path, "r", locking=False) as file:  # network drives often cannot lock
+    with open_hdf5(path) as file:
         items = [
             (name, file[name]) for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)
         ]
@@ -123,7 +123,5 @@ def _variables(path: Path) -> list[Variable]:
 
 
 def _hdf5_array(path: Path, name: str) -> np.ndarray:
-    import h5py
-
-    with h5py.File(path, "r", locking=False) as file:
+    with open_hdf5(path) as file:
         return file[name][()].T  # HDF5 lists MATLAB's axes backwards

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,6 +19,11 @@ from napari_vangan.io.scan import Scan
 
 NAME = "a folder of slices"
 SUFFIXES = ()
+_DETAIL_SIDE = 128  # pictures are compared on a grid of about this many blocks across
+_COMPARED = 8  # slices that are each compared with the next and with a distant one
+_NO_CLOSER = 0.8  # neighbours that differ by this share of what distant pictures do are no more alike
+_NOT_NOISE = 0.3  # the correlation between adjacent blocks above which a difference has structure
+_SLICE_WORD = re.compile(r"(?i)(?<![a-z])(z|slice|plane|section|layer|depth)[-_ ]?\d")
 _DIGITS = re.compile(r"\d+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
@@ -43,6 +49,12 @@ def load(path: Path, lazy: bool) -> Scan:
         stack[index] = one.data
     sizes = dict(zip("YX", first.known_sizes, strict=True))
     scan = build_scan(path, stack, "Z" + first.axes, sizes, sources=files, channel_names=first.channel_names)
+    is_declared = _SLICE_WORD.search(stem(files[0]))
+    if not is_declared and _are_unrelated(scan.data if scan.axes == "ZYX" else scan.data[0]):
+        raise NotAScanError(
+            f"The pictures in {path.name} do not continue from one to the next, so they are not a stack: "
+            "open them one by one or as a study. If they are slices, name them z1, z2 and so on."
+        )
     return scan
 
 
@@ -101,6 +113,34 @@ def _gaps(numbers: tuple[Decimal, ...]) -> list[tuple[Decimal, Decimal]]:
     steps = list(pairwise(sorted(numbers)))
     least = min(after - before for before, after in steps)
     return [(before, after) for before, after in steps if 2 * (after - before) >= 3 * least]
+
+
+def _are_unrelated(stack: np.ndarray) -> bool:
+    """Whether neighbouring pictures show different things, and are no more alike than distant ones.
+
+    The slices of a stack either resemble their neighbours more than others, or differ only by noise.
+    """
+    count, block = len(stack), max(2, max(stack.shape[1:]) // _DETAIL_SIDE)
+    if min(stack.shape[1:]) < 16 * block:  # too few blocks to judge by
+        return False
+    detail = cache(lambda index: _detail(stack[index], block))
+    starts = np.unique(np.linspace(0, count - 2, _COMPARED).astype(int))
+    near = np.array([detail(at + 1) - detail(at) for at in starts])
+    far = np.array([detail((at + max(2, count // 2)) % count) - detail(at) for at in starts])
+    change = np.square(near).mean()
+    structure = min((near[:, 1:] * near[:, :-1]).mean(), (near[..., 1:] * near[..., :-1]).mean())
+    return bool(structure > _NOT_NOISE * change and change > _NO_CLOSER * np.square(far).mean())
+
+
+def _detail(picture: np.ndarray, block: int) -> np.ndarray:
+    """The picture in blocks, less its shading, at unit contrast."""
+    from scipy import ndimage
+    from skimage.measure import block_reduce
+
+    whole = picture[tuple(slice(side - side % block) for side in picture.shape)]
+    small = block_reduce(np.nan_to_num(whole.astype(np.float32), posinf=0, neginf=0), block, np.mean)
+    detail = small - ndimage.uniform_filter(small, 9)
+    return detail / (detail.std() or 1)
 
 
 def _slice(path: Path, lazy: bool = False) -> Scan:

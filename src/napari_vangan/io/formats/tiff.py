@@ -12,14 +12,13 @@ from napari_vangan.errors import InputError
 from napari_vangan.io.axes import build_scan
 from napari_vangan.io.checks import check_claim, damaged, size_text
 from napari_vangan.io.formats import _ome_xml
-from napari_vangan.io.formats._lazy import SMALL_BYTES, Remapped, lazily
+from napari_vangan.io.formats._lazy import SMALL_BYTES, lazily, mapped
 from napari_vangan.io.formats._tiff_checks import check_chain, check_page_count, check_series
 from napari_vangan.io.formats._units import microns, unless_print_size
 from napari_vangan.io.scan import Scan
 
 NAME = "TIFF"
 SUFFIXES = (".ome.tif", ".ome.tiff", ".ome.btf", ".tif", ".tiff", ".btf", ".tf8")
-MAPPED_BYTES = 2**30  # the most that is mapped into memory for good
 _MAX_CHANNELS = 8  # more than a Fiji composite can show
 _WHITE_IS_ZERO, _RGB = 0, 2  # values of the PhotometricInterpretation tag
 _TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
@@ -121,8 +120,7 @@ def _pixels(path: Path, series: Any, lazy: bool) -> Any:
     if lazy and series.dataoffset is not None:
         dtype = series.dtype.newbyteorder(series.parent.byteorder)
         file = series.parent.filehandle.path
-        mapping = partial(np.memmap, file, dtype, "r", series.dataoffset, series.shape)
-        return lazily(Remapped(mapping), path) if series.nbytes > MAPPED_BYTES else mapping()
+        return mapped(partial(np.memmap, file, dtype, "r", series.dataoffset, series.shape), path)
     if lazy and series.nbytes > SMALL_BYTES and len({page.keyframe.hash for page in series.pages}) == 1:
         import zarr
 

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +36,7 @@ def test_segment_gives_what_python_gives(vangan, scan):
     ran = vangan("segment scan.tif --threshold 0.4 --out out")
     assert (ran.status, ran.errors, names()) == (0, [], IMAGES | TABLES)
     probabilities = vg.segment(vg.read(scan))
-    np.testing.assert_allclose(vg.read("out/scan_probability.tif").data, probabilities, atol=1 / 512)
+    assert (vg.read("out/scan_probability.tif").data == probabilities).all()
     expected = vg.analyze(scan, threshold=0.4).summary
     assert expected["segments"] > 0
     assert summary()[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
@@ -85,6 +87,51 @@ def test_bad_files_get_a_line_each_and_the_rest_go_on(vangan, scan):
 def test_a_wrong_option_gets_one_line_and_no_files(vangan, scan, option):
     ran = vangan(f"segment scan.tif --out out {option}")
     assert (ran.status, len(ran.errors), names()) == (1, 1, set())
+
+
+def test_a_rerun_without_the_voxel_size_deletes_nothing(vangan, sample):
+    tifffile.imwrite("scan.tif", sample.scan)
+    vangan("segment scan.tif --voxel-size 20 --out out")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    assert vangan("segment scan.tif --out out").status == 1
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_mask_is_not_segmented_again(vangan, sample):
+    io.write_tiff("scan.tif", sample.mask, sample.voxel_size)
+    assert "finished mask" in vangan("segment scan.tif --out out").out
+    assert np.array_equal(vg.read("out/scan_mask.tif").data > 0, sample.mask)
+    assert summary()["vessel_volume_mm3"] == pytest.approx(sample.mask.sum() * 0.02**3)
+
+
+def test_the_acquisition_is_shown_and_can_be_overridden(vangan, scan):
+    ran = vangan("segment scan.tif --modality pact --depth -y --vessels dark --scale 2 --out out")
+    assert "PACT, depth -y, dark vessels, scale 2" in ran.out
+    given = {"modality": "pact", "depth": "-y", "vessels": "dark", "scale": 2, "automatic": ["model"]}
+    assert record().items() >= given.items()
+    vangan("segment scan.tif --out out")
+    assert set(record()["automatic"]) == {"modality", "depth", "vessels", "scale", "model"}
+    assert not any(record()[name] in ("auto", None) for name in record()["automatic"])
+
+
+def test_slips_in_the_voxel_size_are_refused_until_they_are_spelt_out(vangan, sample):
+    io.write_tiff("scan.tif", sample.mask, (4, 20, 20))
+    for slip, meant, size in (("0.02", "0.02 mm", [20] * 3), ("20 20 4", "z=20 y=20 x=4", [20, 20, 4])):
+        ran = vangan(f"measure scan.tif --voxel-size {slip} --out out")
+        assert (ran.status, f'"{meant}"' in ran.errors[0]) == (1, True)
+        assert vangan(f"measure --voxel-size {meant} scan.tif --out out").status == 0
+        assert record()["voxel_size_um"] == size
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_latin_1_name_does_not_stop_a_batch(vangan, sample):
+    folder = Path(os.fsdecode(b"\xe9tude"))
+    for name in (b"c\xf4t\xe9.tif", b"c\xf4t\xe8.tif", b"z.tif"):
+        io.write_tiff(folder / os.fsdecode(name), sample.mask, sample.voxel_size)
+    ran = vangan("measure --extras --out", folder / "out", folder / "*.tif")
+    assert (ran.status, ran.errors) == (0, [])
+    loaded = [vg.load(path) for path in (folder / "out").glob("*_settings.json")]
+    assert {result.name for result in loaded} == {"côté", "côtè", "z"}
 
 
 def test_a_constant_scan_has_an_empty_result(vangan):
@@ -158,7 +205,7 @@ def test_on_disk_equals_in_memory(vangan, scan, monkeypatch):
     for part in ("probability", "mask"):
         written = vg.read(f"out/scan_{part}.ome.zarr")
         assert written.voxel_size == (20, 20, 20)
-        np.testing.assert_allclose(written.data, vg.read(f"memory/scan_{part}.tif").data, atol=1 / 512)
+        np.testing.assert_allclose(written.data, vg.read(f"memory/scan_{part}.tif").data, atol=1e-6)
     assert vangan("measure out/scan_mask.ome.zarr --out out").status == 0
     assert summary("scan_mask")["loops"] == pd.read_csv("memory/scan_summary.csv")["loops"].item()
 
@@ -202,7 +249,7 @@ def test_pictures_alone_and_in_a_study(vangan, sample):
     rows = pd.read_csv("study/summary.csv", index_col="scan")
     for stem, file in (("eye1", "eye1.png"), ("eye2", "eye2.JPG")):
         probabilities = vg.segment(vg.read(file), 5)
-        assert np.array_equal(vg.read(f"out/{stem}_mask.tif").data > 0, probabilities > 0.5)
+        assert (vg.read(f"out/{stem}_probability.tif").data == probabilities).all()
         assert record(stem)["model"] == "vesselmorph"
         area = pytest.approx(np.count_nonzero(probabilities > 0.5) * 0.005**2)
         assert (summary(stem)["vessel_area_mm2"], rows.loc[stem, "vessel_area_mm2"]) == (area, area)

@@ -8,17 +8,21 @@ from napari_vangan.progress import Progress
 from napari_vangan.settings import Acquisition
 
 
+class Runs(list):
+    skin = ()  # the surface and the base of the epidermis that the stand-in finds
+
+
 @pytest.fixture
 def network(monkeypatch):
     """Brightness as probability. Returns the list of scans that it was run on."""
-    runs = []
+    runs = Runs()
 
     def segmenting(scan, _, settings, *, device=None, out=None):
         runs.append(scan)
         yield Progress("Segmenting", 0)
         image = np.asarray(scan.image(), np.float32)
         modality = "rsom" if settings.modality == "auto" else settings.modality
-        return inference.Segmentation(image / image.max(), Acquisition(modality))
+        return inference.Segmentation(image / image.max(), Acquisition(modality), *runs.skin)
 
     monkeypatch.setattr(inference, "segmenting", segmenting)
     return runs

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,14 +47,40 @@ def test_all_of_a_result_comes_back(scan, out, erase_first_bar, network):
     assert len(network) == 1
 
 
-@pytest.mark.parametrize("threshold", [0.0015, 0.3, 0.5, 0.777])
-def test_small_probability_files_give_the_same_mask(out, network, threshold):
-    image = np.random.default_rng(0).random((8, 30, 30), np.float32) ** 3
-    result = vg.analyze(image, threshold=threshold)
+def test_a_scan_from_no_file_is_saved_with_its_results(out, bars, network):
+    loaded = vg.load(vg.analyze(bars()).save(out))
+    assert np.array_equal(loaded.scan.data, bars())
+    assert np.array_equal(loaded.probability, bars())
+
+
+def test_the_files_take_under_half_a_byte_a_voxel(data, out):
+    result = vg.analyze(data / "tissue" / "tumour.tif")
+    assert np.array_equal(vg.load(result.save(out)).probability, result.probability)
+    assert sum(path.stat().st_size for path in out.iterdir()) < result.mask.size / 2
+
+
+def test_a_nifti_scan_gets_a_mask_whose_edits_count_too(tmp_path, out, bars, network):
+    affine = np.diag([-20, 20, 10, 1.0])
+    image = nibabel.Nifti1Image(bars().T, affine)
+    image.header.set_xyzt_units("micron")
+    nibabel.save(image, tmp_path / "scan.nii.gz")
+    record = vg.analyze(tmp_path / "scan.nii.gz", depth_axis=1).save(out)
+    mask = nibabel.load(out / "scan_mask.nii.gz")
+    voxels = np.array(mask.dataobj)
+    assert np.array_equal(mask.affine, affine) and np.array_equal(voxels, bars().T > 0.5)
+    voxels[:, 3:6] = 0
+    nibabel.save(nibabel.Nifti1Image(voxels, affine, mask.header), out / "scan_mask.nii.gz")
+    assert vg.load(record).summary["components"] == 1
+
+
+def test_the_skin_and_its_corrections_come_back(scan, out, network):
+    network.skin = np.full((30, 30), 0.5, np.float32), np.full((30, 30), 1.5, np.float32)
+    result = vg.analyze(scan).replace(surface=np.full((30, 30), -0.5))
+    assert result.summary["epidermis_thickness_um"] == pytest.approx(20)
     loaded = vg.load(result.save(out))
-    assert np.array_equal(loaded.uncorrected, result.mask)
-    assert np.abs(loaded.probability - result.probability).max() <= 1 / 512
-    assert np.array_equal(loaded.scan.data, image)  # it came from no file, so it was saved too
+    assert_same(loaded, result)
+    assert loaded.replace(surface=None).summary["epidermis_thickness_um"] == pytest.approx(10)
+    assert rerun(scan, out, modality="pact").summary["epidermis_thickness_um"] == pytest.approx(20)
 
 
 def test_a_moved_scan_is_found_nearby_and_a_lost_one_is_done_without(scan, out, bars, tmp_path):
@@ -156,7 +183,7 @@ def test_a_painted_export_of_the_first_release_outlasts_new_weights(released):
     painted = vg.load(released / "painted" / "scan_settings.json").corrections
     result = rerun(released / "scan.tif", released / "painted")
     assert np.array_equal(result.corrections, painted)
-    assert (painted[1:4, 1:4, 2:30] == 1).mean() > 0.8
+    assert set(np.unique(painted)) == {0, 1, 2}
     assert np.array_equal(result.mask[painted > 0], painted[painted > 0] == 1)
 
 

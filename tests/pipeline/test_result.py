@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
+import tifffile
 
 import napari_vangan as vg
 from napari_vangan import io
+from napari_vangan.pipeline.tissue import scanned
 
 
 def test_a_path_a_scan_and_an_array_give_one_result(scan, bars):
@@ -62,6 +65,49 @@ def test_a_frame_of_zeros_is_not_tissue_unless_the_whole_box_is_asked_for(bars, 
     assert framed.replace(tissue="box").summary["tissue_volume_mm3"] == pytest.approx(8 * 50 * 50 * 1e-6)
 
 
+def test_tissue_starts_at_the_surface(bars, network):
+    def under_water(slices):
+        network.skin = [np.full((30, 30), slices + level, np.float32) for level in (-0.5, 0.5)]
+        return vg.analyze(np.concatenate([bars(0)] * (slices // 8) + [bars()]), (10, 20, 20))
+
+    shallow, deep = under_water(8), under_water(40)
+    assert deep.summary == pytest.approx(shallow.summary, nan_ok=True)
+    assert (deep.tissue.sum(), deep.skin.epidermis.sum()) == (8 * 900, 900)
+    assert deep.skin.surface_um == pytest.approx(395)
+    assert deep.tissue_description == "scanned box, below the surface"
+    assert deep.replace(tissue="box").summary["tissue_volume_mm3"] == pytest.approx(48 * 900 * 4e-6)
+    top = deep.replace(depth_range=(0, 40))
+    assert top.summary["vessel_volume_mm3"] == pytest.approx(deep.summary["vessel_volume_mm3"] / 2)
+    assert top.tissue.sum() == 4 * 900
+    assert (deep.summary["small_vessels"], deep.replace(small_vessel=100).summary["small_vessels"]) == (0, 2)
+
+
+def test_each_label_of_a_region_gets_a_row(scan, out):
+    labels = np.zeros((30, 30), np.uint8)
+    labels[:8], labels[8:] = 1, 2
+    vg.analyze(scan, roi=labels).save(out)
+    rows = pd.read_csv(out / "scan_summary.csv", index_col="region")
+    assert rows["components"].to_dict() == {"drawn region": 2, "label 1": 1, "label 2": 1}
+    assert list(rows["tissue_volume_mm3"]) == pytest.approx([n * 8 * 30 * 4e-6 for n in (30, 8, 22)])
+
+
+def test_segments_carry_the_signal_of_every_channel(tmp_path, bars, network):
+    channels = np.stack([bars(1), np.where(bars(1) > 0.5, 70, 0)], axis=1).astype(np.float32)
+    tifffile.imwrite(tmp_path / "two.tif", channels, imagej=True, metadata={"axes": "ZCYX"})
+    for scan in (tmp_path / "two.tif", io.Scan(channels.swapaxes(0, 1), "CZYX")):
+        signals = vg.analyze(scan, 20, channel=0).measurements.segments.filter(like="mean_signal")
+        assert signals.to_numpy().tolist() == [[1, 70]]
+
+
+def test_join_cut_and_delete_are_stored_as_corrections(scan):
+    first = vg.analyze(scan)
+    cut = first.cut((3, 4, 15))
+    joined, deleted = cut.join((3, 4, 10), (3, 4, 20)), first.delete((3, 12, 15))
+    assert [each.summary["components"] for each in (first, cut, joined, deleted)] == [2, 3, 2, 1]
+    for each in (cut, joined, deleted):
+        assert np.array_equal(first.corrected(each.corrections).mask, each.mask)
+
+
 def test_without_a_voxel_size_there_is_a_skeleton_and_no_number(bars, network):
     result = vg.analyze(bars())
     assert result.skeleton.any()
@@ -113,8 +159,6 @@ def test_a_wrong_setting_is_named(bars, choice):
 @pytest.mark.parametrize("surround", [4, 250])
 @pytest.mark.parametrize("axes", ["YX", "YXS"])
 def test_a_cameras_noisy_surround_is_not_tissue(surround, axes):
-    from napari_vangan.pipeline.tissue import scanned
-
     disc = np.hypot(*np.mgrid[-300:300, -320:320]) < 290
     noise = np.random.default_rng(0).integers(-3, 4, (*disc.shape, 3))
     picture = (np.where(disc[..., None], (150, 90, 40), surround) + noise).astype(np.uint8)

@@ -15,8 +15,17 @@ T = TypeVar("T")
 CURABLE = (InputError, MemoryError, OSError)
 
 
+def _printable(text: str) -> str:
+    """`text`, which may hold a path that is not valid UTF-8."""
+    if text.isascii():  # spares --version the import
+        return text
+    from napari_vangan.io import readable
+
+    return readable(text)
+
+
 def say(text: str) -> None:
-    typer.echo(text)
+    typer.echo(_printable(text))
 
 
 def complain(problem: BaseException | str, about: str = "") -> None:
@@ -26,6 +35,7 @@ def complain(problem: BaseException | str, about: str = "") -> None:
     text = " ".join(str(problem).splitlines())
     if isinstance(problem, InputError) and problem.setting:
         text += f" ({flag(problem.setting)})"
+    text, about = _printable(text), _printable(about)
     typer.echo(f"Error: {text}" if about in text else f"Error: {about}: {text}", err=True)
 
 

@@ -91,7 +91,7 @@ def analyzing(
     """
     yield Progress("Reading", 0)
     settings = settings or Settings()
-    as_read = open_scan(scan, settings)
+    given, as_read = scan, open_scan(scan, settings)
     scan = open_scan(as_read, None, voxel_size)
     settings = replace(settings, channel=scan.channel, time=scan.time, depth_axis=scan.depth_axis)
     if is_mask is None:
@@ -117,4 +117,8 @@ def analyzing(
         result = replace(result, segmentation=found)
     if voxel_size is not None and result.acquisition:  # what is too fine depends on the scanner
         given_voxel_size(voxel_size, own_sizes(as_read), result.acquisition.modality)
-    return earlier.with_corrections(result, saved) if saved else result
+    if saved:
+        result = earlier.with_corrections(result, saved)
+    if isinstance(given, io.Scan) and "C" in given.axes and "C" not in scan.axes:
+        result._cache["signal"] = given.select(time=scan.time, depth_axis=scan.depth_axis)
+    return result

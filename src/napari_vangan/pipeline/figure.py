@@ -63,14 +63,14 @@ def draw(result: Result) -> "Figure":
         top += CAPTION
         for column, (title, picture, size_um) in enumerate(row):
             left = MARGIN + column * (room + GAP)
-            _draw_view(add(left, top, panel, down), picture, size_um)
+            _draw_view(add(left + (room - panel) / 2, top, panel, down), picture, size_um)
             caption(left, top, next(letters), size=9, weight="bold")
             caption(left + 0.16, top, title)
         top += down + GAP
     if is_stack:
         colours = ScalarMappable(Normalize(*result.depths.limits_um), DEPTH_COLOURS)
         first = MARGIN + 2 * CAPTION
-        bar = add(MARGIN + room + panel + 2 * GAP, first, 0.1, min(top - GAP - first, MAX_PANEL_HEIGHT))
+        bar = add(MARGIN + 2 * (room + GAP), first, 0.1, min(top - GAP - first, max(heights[0], 1.5)))
         figure.colorbar(colours, cax=bar, label=_depth_label(result)).ax.invert_yaxis()
     third = (WIDTH - 2 * MARGIN) / 3
     plots = [add(MARGIN + at * third + 0.5, top + CAPTION, third - 0.65, PLOTS - 0.55) for at in range(3)]

@@ -10,17 +10,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from napari_vangan import io
 from napari_vangan.errors import InputError
+from napari_vangan.models import catalog
 from napari_vangan.pipeline.provenance import Provenance
 from napari_vangan.pipeline.record import Record
 
 
 def _note(place: str) -> Path:
-    home = os.environ.get("VANGAN_HOME") or user_data_path("napari-vangan", appauthor=False)
-    return Path(home, "scans", Path(place).name)
+    return catalog.home() / "scans" / Path(place).name
 
 
 def remember(provenance: Provenance) -> None:

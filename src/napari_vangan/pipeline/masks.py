@@ -38,7 +38,7 @@ def checked_corrections(corrections: Any, shape: tuple[int, ...]) -> np.ndarray 
             f"The corrections have shape {given.shape} but the scan has {shape}: make them on this scan.",
             setting="corrections",
         )
-    marked = np.flatnonzero(given)
+    marked = np.flatnonzero(given != 0)
     values = given.flat[marked]
     if not np.isin(values, (VESSEL, NOT_VESSEL)).all():
         raise InputError(

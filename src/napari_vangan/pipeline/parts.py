@@ -10,39 +10,16 @@ from napari_vangan import io
 from napari_vangan.pipeline.result import Result
 
 Writer = Callable[[Path], object]
-PROBABILITY_STEPS = 256  # few enough values for the file to compress fifty-fold
 
 
 def _tiff(image: Any, result: Result, **options: Any) -> Writer:
     return lambda path: io.write_tiff(path, image, result.voxel_size, compress=True, **options)
 
 
-class _Rounded:
-    """Probabilities as they are stored: rounded, but never across the threshold. Read a slab at a time."""
-
-    dtype = np.dtype(np.float32)
-
-    def __init__(self, probability: Any, threshold: float) -> None:
-        self.probability, self.threshold = probability, threshold
-        self.shape, self.ndim = probability.shape, probability.ndim
-
-    def __getitem__(self, where: Any) -> np.ndarray:
-        exact = np.asarray(self.probability[where], np.float32)
-        rounded = exact * np.float32(PROBABILITY_STEPS)
-        np.rint(rounded, out=rounded)
-        rounded /= PROBABILITY_STEPS
-        np.copyto(rounded, exact, where=(rounded > self.threshold) != (exact > self.threshold))
-        return rounded
-
-    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
-        return self[...]
-
-
 def images(result: Result) -> dict[str, Writer]:
     if not result.segmentation:
         return masks(result)
-    rounded = _Rounded(result.probability, result.settings.threshold)
-    return {"probability.tif": _tiff(rounded, result)} | masks(result)
+    return {"probability.tif": _tiff(result.probability, result)} | masks(result)
 
 
 def masks(result: Result) -> dict[str, Writer]:

@@ -103,7 +103,13 @@ class Result:
 
     @property
     def model_name(self) -> str:
-        return Path(self.settings.model or ("vangan" if len(self.scan.shape) == 3 else "vesselmorph")).name
+        from napari_vangan.models import catalog
+
+        return (
+            Path(self.settings.model).name
+            if self.settings.model
+            else catalog.resolve(None, len(self.scan.shape)).stem
+        )
 
     @property
     def corrections(self) -> np.ndarray:
@@ -265,13 +271,13 @@ class Result:
         if "roi" in changes and self.lost_region:
             fields["lost_region"] = ""
             changed.add("roi")
+        return self._with(fields, changed)
+
+    def _with(self, fields: dict[str, Any], changed: set[str]) -> "Result":
         result = replace(self, **fields)
-        kept = {
-            step: value
-            for step, value in dict(self._cache).items()
-            if not changed & _INPUTS.get(step, changed)
-        }
-        result._cache.update(kept)
+        for step, value in list(self._cache.items()):
+            if not changed & _INPUTS.get(step, changed):
+                result._cache[step] = value
         return result
 
     def _checked(self, name: str, value: Any) -> tuple[str, Any]:
@@ -339,7 +345,7 @@ class Result:
         return self._edited(proofreading.delete(self.mask, point, self.voxel_size, network=network))
 
     def _edited(self, edit: "proofreading.Edit") -> "Result":
-        result = self.replace(corrections=edit.onto(self.corrections))
+        result = self._with({"edits": edit.onto(self.corrections)}, {"corrections"})
         mask = result._cache["mask"] = self.mask.copy()  # quicker than applying every correction again
         mask[edit.index] = edit.values == masks.VESSEL
         return result

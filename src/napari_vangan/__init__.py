@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from napari_vangan.io import Scan, read
     from napari_vangan.morphometry import Measurements, measure
     from napari_vangan.pipeline import Result, analyze, load
+    from napari_vangan.study import run_study
     from napari_vangan.training import finetune
 
 __version__ = "0.1.0"
@@ -24,6 +25,7 @@ __all__ = [
     "load",
     "measure",
     "read",
+    "run_study",
     "segment",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "load": "pipeline",
     "measure": "morphometry",
     "read": "io",
+    "run_study": "study",
     "segment": "inference",
 }
 

@@ -60,15 +60,15 @@ def test_a_read_only_folder_is_named(vangan, monkeypatch, command):
 
 def test_a_study_table_open_in_excel_stops_the_run_at_once_and_costs_no_scan(vangan, monkeypatch):
     vangan("study . --out out")
-    before, unlink = contents(), Path.unlink
+    before, open_ = contents(), Path.open
 
-    def locked(path, **options):
+    def locked(path, *args, **options):
         if path.name == "summary.csv":
             raise PermissionError(errno.EACCES, "In use by another process")
-        unlink(path, **options)
+        return open_(path, *args, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "unlink", locked)
+        patch.setattr(Path, "open", locked)
         ran = vangan("study . --threshold 0.6 --out out")
     assert (ran.status, len(ran.errors)) == (1, 1)
     assert "summary.csv" in ran.errors[0] and "close it" in ran.errors[0]

@@ -6,18 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from napari_vangan import InputError, io
+from napari_vangan import InputError, analyze, io
 from napari_vangan.models import catalog, storage
-from napari_vangan.pipeline.jobs import Job
-from napari_vangan.pipeline.run import segmenting_file
 from napari_vangan.progress import finish
 from napari_vangan.settings import Settings
-from napari_vangan.study import scans, studying
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
+from napari_vangan.study import studying, tasks
 
 
 def start(folder, out, **choices):
@@ -33,14 +26,14 @@ def summary(out):
 
 
 def test_a_study_agrees_with_single_scans_at_each_threshold(folder, out, tmp_path):
-    assert study(folder, out).failures == {}
+    taken = {"modality": "rsom", "depth": "+z", "vessels": "bright", "scale": 1}
+    assert study(folder, out, settings=Settings(**taken)).failures == {}
+    singles = [analyze(folder / f"{name}.tif", **taken) for name in "abcd"]
+    singles[0].save(tmp_path)
     row = pd.read_csv(out / "comparisons.csv", index_col="metric").loc["vessel_volume_mm3"]
     assert (row.group_a, row.group_b, row.n_a, row.n_b) == ("sham", "drug", 1, 2)
     for threshold, column in ((0.7, "difference_at_0.7"), (0.5, "difference")):
-        jobs = (
-            segmenting_file(Job(folder / f"{n}.tif"), tmp_path, Settings(threshold=threshold)) for n in "abcd"
-        )
-        volumes = [finish(work).summary["vessel_volume_mm3"] for work in jobs]
+        volumes = [result.replace(threshold=threshold).summary["vessel_volume_mm3"] for result in singles]
         assert row[column] == pytest.approx(np.mean(volumes[2:]) - np.mean(volumes[:2]))
     assert list(summary(out)["vessel_volume_mm3"]) == pytest.approx(volumes)
     for part in ("probability.tif", "mask.tif", "skeleton.tif", "summary.csv", "segments.csv"):
@@ -82,18 +75,18 @@ def test_other_settings_or_weights_redo_a_scan(folder, out, tmp_path):
         {"threshold": 0.6},
         {"min_size": 9},
         {"modality": "pact"},
-        {"voxel_size": 10},
+        {"voxel_size": 16},
     ):
         assert [reused(**change), reused()] == [0, 0]
 
 
-def test_a_stopped_run_loses_only_the_scan_in_hand_and_leaves_no_stale_report(folder, out):
-    study(folder, out)
+def test_a_stopped_run_loses_only_the_scan_in_hand(folder, out):
+    report = study(folder, out).report.read_bytes()
     work = start(folder, out, settings=Settings(threshold=0.6))
-    while not next(work).stage.startswith("c (3 of 4): Measuring"):
+    while not next(work).stage.startswith("Scan 3 of 4: Measuring"):
         pass
     work.close()
-    assert not [*out.glob("report.html"), *out.glob("summary.csv"), *out.glob(".*")]
+    assert (out / "report.html").read_bytes() == report
     assert study(folder, out, settings=Settings(threshold=0.6)).reused == 2
 
 
@@ -103,14 +96,14 @@ def test_bad_scans_are_named_and_the_rest_go_on(folder, out, samples, monkeypatc
     (folder / "d.tif").unlink()
     (folder / "notes.txt").write_text("hello")
     io.write_tiff(folder / "e.tif", samples[4].scan[:, :39], samples[4].voxel_size)
-    thumbnail = scans.thumbnail
+    thumbnail = tasks.thumbnail
 
-    def faulty(image, *rest):
-        if image.shape[1] == 39:
+    def faulty(result):
+        if result.name == "e":
             raise RuntimeError(f"trouble with {folder / 'e.tif'}")
-        return thumbnail(image, *rest)
+        return thumbnail(result)
 
-    monkeypatch.setattr(scans, "thumbnail", faulty)
+    monkeypatch.setattr(tasks, "thumbnail", faulty)
     result = study(folder, out)
     assert (set(result.failures), list(summary(out).index)) == ({"a", "b", "d.tif", "e"}, ["c"])
     page = result.report.read_text("utf-8")
@@ -145,12 +138,12 @@ def test_names_stay_text_and_the_page_stands_alone(folder, out):
 
 def test_suspect_scans_are_flagged_and_kept(folder, out):
     shutil.copy(folder / "a.tif", folder / "b.tif")
-    io.write_tiff(folder / "c.tif", np.ones((24, 40, 40)), (10, 10, 10))
+    io.write_tiff(folder / "c.tif", np.zeros((24, 40, 40)), (19, 19, 19))
     shutil.copy(folder / "d.tif", folder / "e.tif")
     result = study(folder, out)
     flags = summary(out)["flags"]
     assert "identical to b" in flags["a"]
-    assert re.match("No vessels.*voxel size is 10 x 10 x 10", flags["c"])
+    assert re.match("No vessels.*voxel size is 19 x 19 x 19", flags["c"])
     assert "not in the sheet" in flags["e"]
     table = pd.read_csv(out / "comparisons.csv", index_col="metric")
     assert (table.loc["components", "n_b"], table.loc["mean_diameter_um", "n_b"]) == (2, 1)
@@ -165,3 +158,26 @@ def test_another_studys_report_and_the_sheet_are_never_replaced(folder, out, sam
     with pytest.raises(InputError, match="replace the sheet"):
         study(folder, out, sheet=out / "summary.csv")
     assert (out / "report.html").read_bytes() == report
+
+
+def test_a_report_says_when_the_groups_are_too_small_for_so_many_tests(lab, tube, out):
+    names = [f"{group}{mouse}" for group in "xy" for mouse in range(4)]
+    images = {name: (tube(2 + at / 2), (20, 20, 20)) for at, name in enumerate(names)}
+    folder = lab(images, "file,mouse,group\n" + "".join(f"{name},{name},{name[0]}\n" for name in names))
+    assert any("too small" in note and "Name the primary" in note for note in study(folder, out).notes)
+    named = study(folder, out, primary=["mean_diameter_um"])
+    assert (named.notes, named.comparisons.loc[0, "p_adjusted"]) == ([], pytest.approx(2 / 70))
+    page = " ".join(named.report.read_text("utf-8").split())
+    assert page.index("Primary endpoints") < page.index("Exploratory")
+    assert "whose confidence was 97%." in page
+
+
+def test_a_course_has_a_line_for_each_subject_and_missed_visits_are_listed(lab, tube, out):
+    visits = [(group, mouse, day) for group in "xy" for mouse in "12" for day in ("D0", "D7", "D14")][:-1]
+    sheet = "file,group,mouse,day\n" + "".join(f"{''.join(visit)},{','.join(visit)}\n" for visit in visits)
+    folder = lab({"".join(visit): (tube(2 + at / 3), (20, 20, 20)) for at, visit in enumerate(visits)}, sheet)
+    result = study(folder, out, primary=["mean_diameter_um"])
+    assert "Missed visits, left out of the tests that need them: 2 (y) at D14." in result.notes
+    first_plot = result.report.read_text("utf-8").split("</svg>")[0]
+    lines = re.findall(r'class="course" points="([^"]*)', first_plot)
+    assert [len(line.split()) for line in lines] == [3, 3, 3, 2]

@@ -1,9 +1,11 @@
 import socket
+import time
 
 import pandas as pd
 import psutil
 import pytest
 from distributed import LocalCluster
+from distributed.core import Status
 
 from napari_vangan import InputError
 from napari_vangan.progress import finish
@@ -42,3 +44,22 @@ def test_no_scheduler_at_the_address_costs_no_earlier_report(folder, tmp_path, m
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             finish(studying(folder, tmp_path / "out", settings=Settings(), scheduler=address))
     assert report.exists()
+
+
+def test_a_worker_that_has_paused_for_memory_still_does_its_scans(lab, tube, out):
+    """As `dask worker --nthreads 1 --no-nanny` does on a computer with many cores."""
+    folder = lab({"a": (tube(), (20, 20, 20))})
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(out.parent / "dask")}
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, memory_limit="1MB", **options
+    ) as local:
+        worker, deadline = local.workers[0], time.monotonic() + 120
+
+        def within_time(_=None):
+            assert time.monotonic() < deadline
+
+        while worker.status != Status.paused:
+            time.sleep(0.05)
+            within_time()
+        assert finish(studying(folder, out, scheduler=local.scheduler_address), within_time).done == 1
+        assert worker.memory_manager.memory_pause_fraction

@@ -2,7 +2,8 @@ import pytest
 from openpyxl import Workbook
 
 from napari_vangan import InputError
-from napari_vangan.study.sheet import Row, read_sheet
+from napari_vangan.study.labels import in_time_order
+from napari_vangan.study.sheet import Row, headings_in, read_sheet
 
 ROWS = [Row("a.tif", "007", "Contrôle", (4.5, 20, 20)), Row("b é.tif", "NA", "ER+")]
 CLEAN = "file,subject,group,voxel size (µm)\na.tif,007,Contrôle,4.5 20 20\nb é.tif,NA,ER+,\n"
@@ -10,9 +11,9 @@ CLEAN = "file,subject,group,voxel size (µm)\na.tif,007,Contrôle,4.5 20 20\nb �
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, encoding="utf-8"):
+    def read(text, encoding="utf-8", **options):
         (tmp_path / "sheet.csv").write_bytes(text.encode(encoding))
-        return read_sheet(tmp_path / "sheet.csv")
+        return read_sheet(tmp_path / "sheet.csv", **options).rows
 
     return read
 
@@ -39,7 +40,9 @@ def test_excels_encodings(read, encoding):
         "file,subject,group,voxel_xy_mm,dz\na.tif,007,Contrôle,0.02,4.5\nb é.tif,NA,ER+,,\n",
         'file,subject,group,"Voxel size (x, y, z)"\na.tif,007,Contrôle,20x20x4.5\nb é.tif,NA,ER+,-\n',
         "file,subject,group,voxel size,ROI\na.tif,007,Contrôle,4.5 20 20,NA\nb é.tif,NA,ER+,#N/A,none\n",
-        "file,scan,subject,group,z_um,y_um,x_um,dose\na.tif,1,007,Contrôle,4.5,20,20,3\nb é.tif,2,NA,ER+\n",
+        "file,scan,subject,group,dz,dy,dx,dose\na.tif,1,007,Contrôle,4.5,20,20,3\nb é.tif,2,NA,ER+\n",
+        CLEAN.replace("file,subject,group", "File name,Animal #,Treatment group"),
+        CLEAN.replace("file,subject,group", "Image file,Patient no.,Experimental group"),
     ],
 )
 def test_sheets_as_people_save_them(read, text):
@@ -62,11 +65,125 @@ def test_a_workbook_with_a_title_merged_cells_and_another_tab(tmp_path):
     sheet.merge_cells("H1:J2")
     sheet["XFD100000"].number_format = "0.00"  # an empty cell that makes the sheet 1.6 billion cells large
     book.save(tmp_path / "s.XLSX")
-    assert read_sheet(tmp_path / "s.XLSX") == [Row("a.tif", "1", "x", 12.5), Row("b.tif", "2", "x")]
+    assert read_sheet(tmp_path / "s.XLSX").rows == [Row("a.tif", "1", "x", 12.5), Row("b.tif", "2", "x")]
 
 
-def test_a_group_typed_in_another_case_is_the_same_group(read):
-    assert {row.group for row in read("file,subject,group\na,1,Control\nb,2,control \n")} == {"Control"}
+def table(headings, *rows):
+    """A sheet with a file column put in front."""
+    return "\n".join([f"file,{headings}", *(f"s{number}.tif,{row}" for number, row in enumerate(rows))])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "same"),
+    [
+        ("Control", "control ", True),
+        ("WT", "wt", True),
+        ("Group 1", "group01", True),
+        ("Ob/ob", "ob/ob", False),
+        ("Lepr Db/db", "Lepr db/db", False),
+        ("Aa", "aa", False),
+        ("0.1 mg", "0.01 mg", False),
+        ("ER+", "ER-", False),
+    ],
+)
+def test_which_spellings_are_one_group(read, a, b, same):
+    assert [row.group for row in read(table("mouse,group", f"1,{a}", f"2,{b}"))] == [a, a if same else b]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "same"),
+    [("1", "01", True), ("m1", "M_001", True), ("1", "10", False), ("1-11", "11-1", False)],
+)
+def test_which_spellings_are_one_subject(read, a, b, same):
+    assert [row.subject for row in read(table("mouse,group", f"{a},x", f"{b},x"))] == [a, a if same else b]
+
+
+@pytest.mark.parametrize(
+    "heading", ["day", "Time point", "Week", "visit no", "Time (h)", "Days post injection"]
+)
+def test_a_time_column(read, heading):
+    assert [row.time for row in read(table(f"mouse,group,{heading}", "1,x,0", "1,x,14"))] == ["0", "14"]
+
+
+def test_the_time_of_day_is_no_time_point(read):
+    rows = read(table("mouse,group,time,day", "1,x,10:32,D7", "1,x,9:05,day 7", "1,x,9:40,8"))
+    assert [row.time for row in rows] == ["D7", "D7", "8"]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["-1", "0", "2", "14"],
+        ["baseline", "day 2", "day 10", "end"],
+        ["pre", "post"],
+        ["6 h", "3 days", "1 week", "1 month"],
+        ["2026-01-30", "2026-02-01"],
+    ],
+)
+def test_times_are_put_in_order(times):
+    assert in_time_order(reversed(times)) == times
+
+
+def test_a_second_factor(read):
+    rows = read(table("mouse,genotype,treatment", "1,WT,", "2,WT,drug", "3,KO,Drug"))
+    assert [row.levels for row in rows] == [("WT", "none"), ("WT", "drug"), ("KO", "drug")]
+    assert rows[2].group == "KO, drug"
+
+
+def test_a_column_that_restates_the_group_is_no_factor(read):
+    assert [row.group for row in read(table("mouse,group,treatment", "1,A,sham", "2,B,drug"))] == ["A", "B"]
+
+
+def test_an_ear_mark_in_two_cages_is_two_mice_but_a_mouse_may_change_cage(read):
+    rows = read(table("cage,mouse,group", "A,L1,x", "B,L1,x", "B,L1,x"))
+    assert [row.subject for row in rows] == ["A/L1", "B/L1", "B/L1"]
+    assert {row.subject for row in read(table("cage,mouse,group,day", "A,m1,x,0", "B,m1,x,7"))} == {"m1"}
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "size"),
+    [
+        ("X,Y,Z,Pixel dimensions,Pixel dwell time", "12.5,10,8,256 x 256 x 26,4", None),
+        ("x (µm),y (µm),z (µm),Pixels,Voxels,Voxel count,Voxel volume", "1,2,3,256,9,9,9", None),
+        ("pixel size (µm)", "1.59", (None, 1.59, 1.59)),
+        ("pixel size", "5 1.59 1.59", (5, 1.59, 1.59)),
+        ("pixel size (µm/px),z step (µm)", "1.59,5", (5, 1.59, 1.59)),
+        ("Pixel width,Pixel height,Voxel depth", "1,2,5", (5, 2, 1)),
+        ("Pixel spacing (mm),Slice thickness (mm)", "0.7,1", (1000, 700, 700)),
+        ("voxel size,unit", "0.02,mm", 20),
+        ("voxel size,dose,unit", "20,3,mg/kg", 20),
+        ("voxel z", "4", (4, None, None)),
+    ],
+)
+def test_which_columns_are_the_voxel_size(read, headings, cells, size):
+    assert read(table(f"mouse,group,{headings}", f"1,x,{cells}"))[0].voxel_size == size
+
+
+def test_a_region_column_holds_files_not_body_sites(read):
+    sheet = table("mouse,group,Region", "1,x,ear")
+    assert (read(sheet)[0].region, read(sheet, region_names=["Ear"])[0].region) == (None, "ear")
+    assert read(sheet.replace("ear", "gone.zip"))[0].region == "gone.zip"
+
+
+def test_the_user_assigns_and_unassigns_columns(read, tmp_path):
+    sheet = "Notes\nDatei,Tier,Gruppe,day,Auflösung (mm)\na.tif,1,x,3,0.02\n"
+    with pytest.raises(InputError, match="no column is the file"):
+        read(sheet)
+    headings = headings_in(tmp_path / "sheet.csv")
+    columns = dict(zip(headings, ["file", "subject", "group", "ignore", "voxel_size"], strict=True))
+    assert read(sheet, columns=columns) == [Row("a.tif", "1", "x", 20)]
+    with pytest.raises(InputError, match="no column is headed 'Tag'"):
+        read(sheet, columns=columns | {"Tag": "time"})
+    with pytest.raises(InputError, match="cannot be 'dose'"):
+        read(sheet, columns=columns | {"day": "dose"})
+
+
+def test_what_was_merged_or_averaged_is_said(tmp_path):
+    (tmp_path / "s.csv").write_text(table("mouse,group,site,weight", "1,x,ear,20", "01,x,back,20"))
+    assert read_sheet(tmp_path / "s.csv").notes == [
+        "Read as the same: 01 as 1.",
+        "A subject's scans are averaged although they differ in site.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +198,9 @@ def test_a_group_typed_in_another_case_is_the_same_group(read):
         ("file,subject,group,group\na.tif,1,x,y\n", "two columns"),
         ("file,subject,group,voxel size\na.tif,1,x,12,5\n", "more cells than headings"),
         ("file,subject,group,voxel size\na.tif,1,x,big\n", "row 2.*'big'"),
-        ("file,subject,group,voxel z\na.tif,1,x,4\n", "incomplete"),
+        ("file,subject,group,day\na.tif,1,x,0\nb.tif,1,x,\n", "row 3: the time is empty"),
+        ("file,subject,group,day,visit\na.tif,1,x,0,1\nb.tif,2,x,1,1\n", "could be the time"),
+        ("file,subject,group,voxel size (µm),unit\na.tif,1,x,4,mm\n", "does not fit"),
         ("file,subject,group,voxel size (cm)\na.tif,1,x,4\n", "unclear"),
     ],
 )

@@ -4,58 +4,83 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from napari_vangan.cli import console, options
+from napari_vangan.errors import InputError
 from napari_vangan.settings import Settings
 
 
+@options.with_settings()
 def study(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder that holds the scans.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="The folder that holds the scans or masks.")
+    ],
     out: options.Out,
+    settings: Settings,
     sheet: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A .csv or .xlsx with the columns file, subject and group."),
+        Path | None, Option(metavar="FILE", help="A .csv or .xlsx with the columns file, subject and group.")
     ] = None,
-    voxel_size: options.Size = None,
-    modality: options.Modality = Settings.modality,
-    model: options.Model = None,
-    vessels: options.Shade = Settings.vessels,
-    threshold: options.Threshold = Settings.threshold,
-    min_size: options.MinSize = Settings.min_size,
+    primary: Annotated[
+        list[str] | None, Option(metavar="METRIC...", help="The metrics that the study is about.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            metavar="HEADING=ROLE", help="What a column is, as in Tier=subject or Day=ignore. Repeatable."
+        ),
+    ] = None,
+    paired: Annotated[
+        bool | None, Option("--paired/--independent", help="Whether a name in two groups is one individual.")
+    ] = None,
+    voxel_size: Annotated[
+        str | None,
+        Option(metavar="Z Y X", help="In µm, for scans that have none in their file or the sheet."),
+    ] = None,
+    resample: Annotated[
+        bool, Option("--resample", help="Bring scans of different voxel sizes to the coarsest.")
+    ] = False,
     regions: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A folder of regions, each named after its scan.")
+        Path | None, Option(metavar="DIR", help="A folder of regions, each named after its scan.")
     ] = None,
+    preview: Annotated[bool, Option("--preview", help="Only show the design as it is understood.")] = False,
     device: options.Device = None,
-    channel: options.Channel = None,
-    time: options.Time = None,
-    depth_axis: options.DepthAxis = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Spread the scans over this Dask cluster.")
+        str | None, Option(metavar="ADDRESS", help="Spread the scans over this Dask cluster.")
     ] = None,
 ) -> None:
     """Measure a folder of scans, compare its groups and write a report.
 
     A second run skips the scans that are done.
     """
-    from napari_vangan.study import studying
+    from napari_vangan.study import designing, running
 
-    work = studying(
+    work = designing(
         folder,
         out,
         sheet=sheet,
-        settings=Settings(modality, model, vessels, threshold, min_size),
-        voxel_size=options.voxel_size(voxel_size),
+        settings=settings,
+        voxel_size=voxel_size,
         regions=regions,
-        scheduler=scheduler,
-        device=device,
-        channel=channel,
-        time=time,
-        depth_axis=depth_axis,
+        columns=_roles(columns or []),
+        paired=paired,
+        primary=" ".join(primary or []),
+        resample=resample,
     )
-    result = console.run(work)
-    for name, why in result.failures.items():
-        console.complain(why, name)
-    for note in result.notes:
+    design = console.run(work)
+    for line in (*design.describe(), *(f"Note: {note}" for note in design.notes)):
+        console.say(line)
+    _complain(design.failures)
+    if design.obstacle:
+        raise design.obstacle
+    if preview:
+        raise typer.Exit(bool(design.failures))
+
+    result = console.run(running(design, device=device, scheduler=scheduler))
+    _complain({name: why for name, why in result.failures.items() if name not in design.failures})
+    for name, flags in result.flags.items():
+        console.say(f"Flag: {name}: {' '.join(flags)}")
+    for note in result.notes[len(design.notes) :]:
         console.say(f"Note: {note}")
     counts = (
         f"{result.done - result.reused} measured, {result.reused} already done, {len(result.failures)} failed"
@@ -63,3 +88,16 @@ def study(
     console.say(f"Scans: {counts}. The report is {out / result.report.name}")
     if result.failures:
         raise typer.Exit(1)
+
+
+def _roles(assignments: list[str]) -> dict[str, str]:
+    if wrong := [text for text in assignments if "=" not in text]:
+        raise InputError(
+            f"Cannot read {wrong[0]!r}: give a heading and its role, as in Day=time.", setting="columns"
+        )
+    return {heading: role for heading, _, role in (text.rpartition("=") for text in assignments)}
+
+
+def _complain(failures: dict[str, str]) -> None:
+    for name, why in failures.items():
+        console.complain(InputError(why, setting=getattr(why, "setting", None)), name)

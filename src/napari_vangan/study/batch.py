@@ -1,106 +1,250 @@
 """Running a study from its folder to its report."""
 
 import os
-from collections.abc import Sequence
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.models import catalog
-from napari_vangan.pipeline import record
-from napari_vangan.pipeline.jobs import Job, open_scan
-from napari_vangan.pipeline.origin import Origin
-from napari_vangan.pipeline.store import explaining
-from napari_vangan.progress import Progress, Work, share
-from napari_vangan.settings import Settings, VoxelSize
-from napari_vangan.study.cluster import attempting_on_cluster, connect
-from napari_vangan.study.plan import Plan, plan_study
-from napari_vangan.study.scans import Done, Task, attempting
-from napari_vangan.study.sheet import read_sheet
+from napari_vangan.pipeline import read_record
+from napari_vangan.pipeline.provenance import Provenance
+from napari_vangan.pipeline.store import safe_stem
+from napari_vangan.pipeline.voxel_sizes import GivenSize
+from napari_vangan.progress import Progress, Work, finish, subprogress
+from napari_vangan.settings import Settings
+from napari_vangan.study import agreement, cautions, outputs, review
+from napari_vangan.study.analysis import StudyScan, analyse
+from napari_vangan.study.design import Design, designing
+from napari_vangan.study.tasks import Measured, Task, attempting
 
-OUTPUTS = ("report.html", "comparisons.csv", "subjects.csv", "summary.csv")
-RECORD = "study.json"
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StudyResult:
+    """What a study found, and where its report is.
+
+    Attributes
+    ----------
+    report : Path
+    summary, subjects, comparisons : DataFrame
+        The tables of the same names.
+    failures : dict
+        By name, why each of these scans has no results.
+    notes : list of str
+        What to know before trusting the comparisons.
+    """
+
     report: Path
-    failures: dict[str, str]  # why each of these scans has no results
-    done: int = 0  # scans with results
-    reused: int = 0  # those of them that an earlier run had finished
-    notes: list[str] = field(default_factory=list)  # what to know before trusting the comparisons
+    summary: pd.DataFrame = field(repr=False)
+    subjects: pd.DataFrame = field(repr=False)
+    comparisons: pd.DataFrame = field(repr=False)
+    failures: dict[str, str]
+    notes: list[str]
+    design: Design = field(repr=False)
+    scans: list[StudyScan] = field(repr=False)
+
+    @property
+    def done(self) -> int:
+        """How many scans have results."""
+        return len(self.scans)
+
+    @property
+    def reused(self) -> int:
+        """How many of them an earlier run had finished."""
+        return sum(scan.measured.reused for scan in self.scans)
+
+    @property
+    def flags(self) -> dict[str, list[str]]:
+        """By name, why each of these scans asks for a look."""
+        return {scan.entry.name: scan.flags for scan in self.scans if scan.flags}
+
+
+def run_study(
+    folder: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    sheet: str | os.PathLike[str] | None = None,
+    primary: Sequence[str] = (),
+    voxel_size: GivenSize | None = None,
+    regions: str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    paired: bool | None = None,
+    resample: bool = False,
+    device: str | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> StudyResult:
+    """Segment and measure a folder of scans, compare its groups, and write the tables and a report.
+
+    A second run measures only the scans that have changed, and takes in any corrections and exclusions.
+
+    Parameters
+    ----------
+    folder : path
+        Holds the scans, or masks from another program.
+    out : path
+        The folder for the results.
+    sheet : path, optional
+        A table with the columns file, subject and group, and perhaps a time or a second factor. Without one,
+        scans are measured but not compared.
+    primary : sequence of str
+        The metrics that the study is about. They lead the report, and are corrected among themselves.
+    voxel_size : sequence of float, float or str, optional
+        In µm, for scans that have none in their file or in the sheet.
+    regions : path, optional
+        A folder of regions, each named after its scan.
+    columns : dict, optional
+        Headings of the sheet with their roles, as in ``{"Tier": "subject", "Day": "ignore"}``.
+    paired : bool, optional
+        Whether a subject's name in two groups is one individual. By default it is not, unless it was in the
+        last run into `out`.
+    resample : bool
+        Bring scans of different voxel sizes to the coarsest.
+    device : str, optional
+        ``"cpu"``, ``"cuda"`` or ``"mps"``. By default, the fastest that works.
+    scheduler : str, optional
+        The address of a Dask scheduler, to spread the scans over its workers.
+    **settings
+        Any of the settings, such as ``threshold=0.4``.
+
+    Returns
+    -------
+    StudyResult
+
+    Examples
+    --------
+    >>> study = vg.run_study("scans", "results", sheet="samples.xlsx", primary=["mean_diameter_um"])
+    >>> study.comparisons.query("endpoint == 'primary'")
+    """
+    work = designing(
+        folder,
+        out,
+        sheet=sheet,
+        settings=Settings(**settings),
+        voxel_size=voxel_size,
+        regions=regions,
+        columns=columns,
+        paired=paired,
+        primary=primary,
+        resample=resample,
+    )
+    return finish(running(finish(work), device=device, scheduler=scheduler))
 
 
 def studying(
-    folder: Path,
-    out: Path,
+    folder: str | os.PathLike[str],
+    out: str | os.PathLike[str],
     *,
-    sheet: Path | None = None,
-    settings: Settings,
-    voxel_size: VoxelSize | float | None = None,
-    regions: Path | None = None,
+    settings: Settings | None = None,
     scheduler: str | None = None,
     device: str | None = None,
     channel: int | str | None = None,
     time: int | None = None,
     depth_axis: int | str | None = None,
+    **options: Any,
 ) -> Work[StudyResult]:
-    """Segment and measure every scan in `folder` that `out` lacks, then compare the sheet's groups.
+    """`run_study`, step by step. `options` are its other arguments."""
+    chosen: dict[str, Any] = {"channel": channel, "time": time, "depth_axis": depth_axis}
+    settings = replace(
+        settings or Settings(), **{name: value for name, value in chosen.items() if value is not None}
+    )
+    design = yield from subprogress(designing(folder, out, settings=settings, **options), 0, 0.02)
+    return (yield from subprogress(running(design, device=device, scheduler=scheduler), 0.02, 1))
 
-    A scan's voxel size is that of its row in the sheet, or else `voxel_size`, or else its file's.
-    """
-    yield Progress("Finding scans", 0)
-    folder, out = Path(folder).resolve(), Path(out).resolve()
-    regions = Path(regions).resolve() if regions else None
-    rows = read_sheet(Path(sheet)) if sheet else []
-    settings = _with_checked_model(settings)
-    plan = plan_study(folder, out, rows, regions, Job(folder, voxel_size, None, channel, time, depth_axis))
+
+def running(design: Design, *, device: str | None = None, scheduler: str | None = None) -> Work[StudyResult]:
+    """Measure every scan of a design whose results are not current, then compare the groups."""
+    yield Progress("Starting", 0)
+    if design.obstacle:
+        raise design.obstacle
+    out = design.out
+    assert out
     if device and not scheduler:
         from napari_vangan.inference import devices
 
         devices.choose(device)
-
-    inputs = [path for entry in plan.entries for path in (entry.job.path, entry.job.roi) if path]
+    decisions = review.read_decisions(out)
+    inputs = [path for entry in design.entries for path in (entry.path, entry.roi) if path]
     at_risk = [path for path in inputs if path.parent == out]
-    tasks = [Task(entry.job, out, settings, device, at_risk) for entry in plan.entries]
-    with connect(scheduler) if scheduler else nullcontext() as client:
-        _take_over(out, folder, plan, Path(sheet) if sheet else None)
-        work = attempting_on_cluster(tasks, client) if client else _attempting_here(tasks)
-        outcomes = list(zip(plan.entries, (yield from share(work, 0, 0.97)), strict=True))
+    tasks = [Task(entry, out, design.settings, device, at_risk) for entry in design.entries]
+    excluded = review.excluded_files(out)
+    left_out = {e.name for e in design.entries if e.file in excluded or (design.sheet and not e.group)}
+    with _workers(scheduler) as attempt:
+        outputs.claim(
+            out, design.folder, design.sheet, design.layout.paired, partial(_has_results, design, out)
+        )
+        outputs.update_state(out, choices=design.choices)
+        tasks, alone = yield from subprogress(agreement.settling_acquisitions(tasks, attempt, out), 0, 0.05)
+        outcomes, depths = yield from subprogress(
+            agreement.measuring_all(tasks, attempt, out, left_out), 0.05, 0.97
+        )
 
     yield Progress("Writing the report", 0.97)
-    from napari_vangan.study.analysis import analyse
     from napari_vangan.study.report import render
 
-    places = [folder, out, Path.home(), *(path.parent for path in [*inputs, Path(settings.model or out)])]
-    failures = plan.failures | {entry.name: why for entry, why in outcomes if isinstance(why, str)}
-    failures = {name: _without_folders(why, places) for name, why in failures.items()}
-    skipped = {name: _without_folders(why, places) for name, why in plan.skipped.items()}
-    if sheet:
-        skipped.pop(Path(sheet).name, None)
-    done = [(entry, outcome) for entry, outcome in outcomes if isinstance(outcome, Done)]
-    analysis = analyse(done, settings.threshold, [row.group for row in rows])
-    page = render(analysis, settings, failures, skipped)
-    io.write_csv(out / "summary.csv", analysis.scans)
-    io.write_csv(out / "subjects.csv", analysis.subjects)
-    io.write_csv(out / "comparisons.csv", analysis.comparisons)
-    io.write_text(out / "report.html", page)
-    reused = sum(outcome.reused for _, outcome in done)
-    return StudyResult(out / "report.html", failures, len(done), reused, analysis.notes)
+    ends = list(zip(design.entries, outcomes, strict=True))
+    failures = design.failures | {entry.name: why for entry, why in ends if isinstance(why, str)}
+    scans = [
+        StudyScan(entry, end, decisions.get(entry.file)) for entry, end in ends if isinstance(end, Measured)
+    ]
+    if not scans and (out / outputs.REPORT).exists():
+        name, why = next(iter(failures.items()))
+        raise InputError(f"No scan could be measured, so the earlier report stays. {name}: {why}")
+    scans = [replace(scan, flags=cautions.flags(scan, scans, alone.get(scan.entry.name))) for scan in scans]
+    places = [
+        design.folder,
+        out,
+        Path.home(),
+        *(path.parent for path in [*inputs, Path(design.settings.model or out)]),
+    ]
+    design = replace(
+        design, failures=_without_folders(failures, places), skipped=_without_folders(design.skipped, places)
+    )
+    analysis = analyse(scans, design)
+    notes = design.notes + cautions.notes(analysis, design)
+    if depths:
+        notes.append(
+            f"Skin was measured from its surface to {depths[1]:g} µm below it, which all scans reach."
+        )
+    tables = analysis.tables()
+    regions = {
+        scan.entry.name: [scan.measured.record["extra"][key] for key in ("region_hash", "values")]
+        for scan in scans
+    }
+    if copies := outputs.write(out, tables, render(design, scans, analysis, notes), regions, failures):
+        notes.append(f"The earlier tables are kept as {', '.join(copies)}.")
+    summary, subjects, table = (tables[f"{name}.csv"] for name in ("summary", "subjects", "comparisons"))
+    return StudyResult(out / outputs.REPORT, summary, subjects, table, failures, notes, design, scans)
 
 
-def _attempting_here(tasks: Sequence[Task]) -> Work[list[Done | str]]:
+@contextmanager
+def _workers(scheduler: str | None) -> Iterator[agreement.Attempting]:
+    if not scheduler:
+        yield _attempting_here
+        return
+    from napari_vangan.study import cluster
+
+    with cluster.connect(scheduler) as client:
+        yield partial(cluster.attempting_on_cluster, client)
+
+
+def _attempting_here(job: Callable[[Task], Work[T]], tasks: Sequence[Task]) -> Work[list[T | str]]:
     outcomes = []
     for number, task in enumerate(tasks):
-        work = share(attempting(task), number / len(tasks), (number + 1) / len(tasks))
-        outcomes.append((yield from _titled(work, f"{task.job.name} ({number + 1} of {len(tasks)})")))
+        work = subprogress(attempting(job, task), number / len(tasks), (number + 1) / len(tasks))
+        outcomes.append((yield from _titled(work, f"Scan {number + 1} of {len(tasks)}")))
     return outcomes
 
 
-def _titled(work: Work[Done | str], title: str) -> Work[Done | str]:
-    """`work`, with the scan's name before each stage and without details, which hold whole volumes."""
+def _titled(work: Work[T], title: str) -> Work[T]:
+    """`work`, with a title before each stage and without details, which hold whole volumes."""
     with closing(work):
         while True:
             try:
@@ -110,44 +254,17 @@ def _titled(work: Work[Done | str], title: str) -> Work[Done | str]:
             yield Progress(f"{title}: {step.stage}", step.fraction)
 
 
-def _with_checked_model(settings: Settings) -> Settings:
-    """A wrong model stops the study at once, and a model's path holds on a worker too."""
-    if settings.model is None or settings.model in catalog.DIMENSIONS:
-        return settings
-    path = Path(settings.model).resolve()
-    catalog.read_config(path / catalog.FILE_NAME if path.is_dir() else path)
-    return replace(settings, model=str(path))
-
-
-def _take_over(out: Path, folder: Path, plan: Plan, sheet: Path | None) -> None:
-    """Clear this study's last report, which would no longer match the scans' files, but never another's."""
-    origin = Origin([folder])
-    there = [out / name for name in OUTPUTS if (out / name).exists()]
-    if sheet and any(sheet.samefile(path) for path in there):
-        raise InputError(
-            f"The results would replace the sheet {sheet.name}: rename it, or choose another folder."
-        )
-    owner = record.read_record(out / RECORD)
-    if there and not (owner and (owner["input"].get("place") == origin.place or _has_results(plan, out))):
-        raise InputError(f"{there[0]} is not from this study: choose another folder for the results.")
-    for path in there:
-        with explaining(path):
-            path.unlink()
-    fields = {"format": record.FORMAT, "input": {"place": origin.place}, "parts": OUTPUTS}
-    with explaining(out):
-        io.write_text(out / RECORD, record.to_text(fields))
-
-
-def _has_results(plan: Plan, out: Path) -> bool:
+def _has_results(design: Design, out: Path) -> bool:
     """Whether `out` holds results of these very scans, as it does after their folder was moved."""
-    for entry in plan.entries:
+    for entry in design.entries:
         with suppress(InputError):
-            if open_scan(entry.job).files(out).complete_record():
+            record = read_record(out / f"{safe_stem(entry.name)}_settings.json")
+            if record and Provenance(entry.open(design.settings)[0]).matches(record["input"]):
                 return True
     return False
 
 
-def _without_folders(message: str, folders: Sequence[Path]) -> str:
+def _without_folders(messages: Mapping[str, str], folders: Sequence[Path]) -> dict[str, str]:
     """A report is passed on, and the folders' names are nobody else's business."""
     known = {
         text
@@ -155,6 +272,9 @@ def _without_folders(message: str, folders: Sequence[Path]) -> str:
         if folder.is_absolute() and folder.name
         for text in (str(folder), repr(str(folder))[1:-1])
     }
+    cleaned = dict(messages)
     for text in sorted(known, key=len, reverse=True):
-        message = message.replace(text + os.sep, "").replace(text, "the folder")
-    return message
+        cleaned = {
+            name: why.replace(text + os.sep, "").replace(text, "the folder") for name, why in cleaned.items()
+        }
+    return {name: io.readable(why) for name, why in cleaned.items()}

@@ -2,111 +2,168 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from napari_vangan.study import comparisons
-from napari_vangan.study.plan import Entry
-from napari_vangan.study.scans import Done, other_thresholds
+from napari_vangan.settings import SETTINGS, Acquisition
+from napari_vangan.study import comparisons, grids, ranks
+from napari_vangan.study.analysis import Analysis, StudyScan
+from napari_vangan.study.comparisons import ALPHA
+from napari_vangan.study.design import Design
+from napari_vangan.study.tasks import Measured, other_thresholds
+from napari_vangan.study.wording import listed
 
 FULL_PERCENT = 50
 UNSTEADY_RATIO = 2  # of the vessel fraction, between the lower and the higher threshold
-OUTLIER_SCORE = 3.5  # the modified z-score
+OUTLIER_SCORE = 3.5  # the modified z-score of Iglewicz and Hoaglin (1993)
+NORMAL_MAD = 0.6745  # the median absolute deviation of a normal distribution, in standard deviations
 OUTLIER_RATIO = 1.5  # to the median; in a tight group, a trifling gap has a high score
 OUTLIER_SCANS = 5  # the fewest that can tell what is usual
 UNEQUAL_TISSUE = 1.1
 
 
-def size_text(voxel_size: Sequence[float]) -> str:
-    return " x ".join(f"{side:.5g}" for side in voxel_size)
+def _fraction(summary: Mapping[str, Any]) -> float:
+    return summary.get("volume_fraction_percent", summary.get("area_fraction_percent")) or 0
 
 
-def _fraction(summary: dict[str, Any]) -> float:
-    return summary.get("volume_fraction_percent", summary.get("area_fraction_percent", 0))
+def flags(scan: StudyScan, scans: Sequence[StudyScan], alone: Acquisition | None) -> list[str]:
+    """Sentences on why a scan is suspect. `alone` is the acquisition that it suggests by itself."""
+    entry, record = scan.entry, scan.measured.record
+    mates = [
+        other.measured
+        for other in scans
+        if (other.entry.group, other.entry.time) == (entry.group, entry.time)
+    ]
+    found = [*_of_mask(scan.measured), *_of_outlier(scan.measured, mates), *_of_odd_one_out(scan, scans)]
+    if scan.quality.get("verdict", "good") != "good":
+        found.append(" ".join([f"Quality: {scan.quality['verdict']}.", *scan.quality["reasons"]]))
+    for name in ("modality", "depth", "vessels"):
+        if alone and record.get(name, "auto") not in ("auto", getattr(alone, name)):
+            what = SETTINGS[name].label.lower()
+            found.append(f"Its {what} looks like {getattr(alone, name)}, but the study's is {record[name]}.")
+    return found + list(record["notes"])
 
 
-def flags(done: Sequence[tuple[Entry, Done]], has_sheet: bool) -> list[list[str]]:
-    """For each scan, sentences on why it is suspect."""
-    sizes = [size_text(outcome.record["voxel_size_um"]) for _, outcome in done]
-    usual_size = max(sizes, key=Counter(sizes).__getitem__, default="")
-    some_have_regions = any(entry.job.roi for entry, _ in done)
-    found = []
-    for (entry, outcome), size in zip(done, sizes, strict=True):
-        own = _of_mask(outcome) + _of_outlier(
-            outcome, [other for mate, other in done if mate.group == entry.group]
-        )
-        digest = outcome.record["input"]["sha256"]
-        if twins := [e.name for e, o in done if o.record["input"]["sha256"] == digest and e is not entry]:
-            own.append(f"The file is identical to {twins[0]}.")
-        if size != usual_size:
-            own.append(f"Its voxel size is {size} µm, where most are {usual_size} µm.")
-        if some_have_regions and not entry.job.roi:
-            own.append("It has no region, though other scans do.")
-        if has_sheet and entry.group is None:
-            own.append("It is not in the sheet, so it is in no comparison.")
-        found.append(own)
-    return found
-
-
-def _of_mask(outcome: Done) -> list[str]:
-    fraction = _fraction(outcome.summary())
+def _of_mask(measured: Measured) -> Iterator[str]:
+    fraction = _fraction(measured.record["summary"])
     if not fraction:
-        return ["No vessels were found."]
-    if fraction > FULL_PERCENT:
-        return [f"{fraction:.0f}% of it was called vessel."]
-    others = [_fraction(outcome.summary(other)) for other in other_thresholds(outcome.record["threshold"])]
-    if max(others) > UNSTEADY_RATIO * min(others):
-        return [f"Its vessel fraction depends on the threshold: {min(others):.2g}% to {max(others):.2g}%."]
-    return []
+        yield "No vessels were found."
+    elif fraction > FULL_PERCENT:
+        yield f"{fraction:.0f}% of it was called vessel."
+    elif "threshold" in measured.record:
+        others = [
+            _fraction(measured.summaries(f"{value:g}")[""])
+            for value in other_thresholds(measured.record["threshold"])
+        ]
+        if max(others) > UNSTEADY_RATIO * min(others):
+            yield f"Its vessel fraction depends on the threshold: {min(others):.2g}% to {max(others):.2g}%."
 
 
-def _of_outlier(outcome: Done, group: Sequence[Done]) -> list[str]:
+def _of_outlier(measured: Measured, group: Sequence[Measured]) -> Iterator[str]:
     if len(group) < OUTLIER_SCANS:
-        return []
-    found = []
+        return
     for what, read in (("vessel fraction", _fraction), ("mean diameter", lambda s: s["mean_diameter_um"])):
-        value = read(outcome.summary())
-        values = np.array([read(other.summary()) or 0 for other in group])
+        value = read(measured.record["summary"])
+        values = np.array([read(other.record["summary"]) or 0 for other in group])
         median = np.median(values)
         is_far = value and median and not 1 / OUTLIER_RATIO < value / median < OUTLIER_RATIO
-        if is_far and 0.6745 * abs(value - median) > OUTLIER_SCORE * np.median(np.abs(values - median)):
-            found.append(f"Its {what} is an outlier, at {value / median:.2g} times its group's median.")
-    return found
+        if is_far and NORMAL_MAD * abs(value - median) > OUTLIER_SCORE * np.median(np.abs(values - median)):
+            yield f"Its {what} is an outlier, at {value / median:.2g} times its group's median."
 
 
-def notes(
-    scans: pd.DataFrame, subjects: pd.DataFrame, table: pd.DataFrame, groups: Sequence[str]
-) -> list[str]:
+def _of_odd_one_out(scan: StudyScan, scans: Sequence[StudyScan]) -> Iterator[str]:
+    entry = scan.entry
+    digest = scan.measured.record["input"]["sha256"]
+    if twins := [
+        s.entry.name for s in scans if s.measured.record["input"]["sha256"] == digest and s is not scan
+    ]:
+        yield f"The file is identical to {twins[0]}."
+    ((usual, _),) = Counter(grids.size_text(other.entry.voxel_size) for other in scans).most_common(1)
+    if grids.size_text(entry.voxel_size) != usual and not any(other.entry.grid for other in scans):
+        yield f"Its voxel size is {grids.size_text(entry.voxel_size)} µm, where most are {usual} µm."
+    if not entry.roi and any(other.entry.roi for other in scans):
+        yield "It has no region, though other scans do."
+    if entry.is_mask and not all(other.entry.is_mask for other in scans):
+        yield "It is a mask made elsewhere, though other scans were segmented here."
+    if not _has_skin(scan) and any(map(_has_skin, scans)):
+        yield "No skin was found in it, though it was in other scans, so all its depths are measured."
+    if not entry.group and any(other.entry.group for other in scans):
+        yield "It is not in the sheet, so it is in no comparison."
+
+
+def _has_skin(scan: StudyScan) -> bool:
+    return scan.measured.record["summary"].get("epidermis_thickness_um") is not None
+
+
+def notes(analysis: Analysis, design: Design) -> list[str]:
     """Sentences on the comparisons as a whole."""
-    found = [f"No scan of {group} has results." for group in groups if group not in set(subjects["group"])]
-    if groups and (unlisted := list(scans.loc[scans["group"].isna(), "scan"])):
+    summary, table, layout = analysis.summary, analysis.comparisons, design.layout
+    subjects = analysis.subjects[analysis.subjects["region_name"] == ""]
+    found = [
+        f"No scan of {group} has results." for group in layout.groups if group not in set(subjects["group"])
+    ]
+    if layout.groups and (unlisted := list(summary.loc[summary["group"] == "", "scan"].unique())):
         found.append(f"Not in the sheet, so not compared: {', '.join(unlisted)}.")
-    for pair in comparisons.pairs(subjects):
-        both, names = f"{pair.a} and {pair.b}", ", ".join(pair.left_out)
-        if pair.paired:
-            left_out = f" Left out, as they are in only one: {names}." if names else ""
-            found.append(
-                f"{both} share subjects, so each subject is compared with itself.{left_out} "
-                "If they are different individuals, give them different names in the sheet."
-            )
-        elif names:
-            found.append(
-                f"{both} are compared as independent groups. Left out, as they are in both: {names}."
-            )
-        n_a, n_b = table.loc[
-            (table["group_a"] == pair.a) & (table["group_b"] == pair.b), ["n_a", "n_b"]
-        ].max()
-        if 2 / (2 ** int(n_a) if pair.paired else math.comb(n_a + n_b, n_a)) >= comparisons.ALPHA:
-            found.append(
-                f"With {n_a} and {n_b} subjects, no difference between {both} can reach "
-                f"p < {comparisons.ALPHA}, however large."
-            )
-    tissue = scans[scans["group"].notna()].filter(like="tissue_")
+    if missing := [key for key in design.primary if key not in analysis.metrics and len(summary)]:
+        found.append(f"No scan has the primary endpoint {listed(missing)}.")
+    if table.empty and subjects["group"].nunique() > 1:
+        found.append(
+            f"No two groups were scanned at the same {design.time_heading}: "
+            "ignore that column if it is no time point."
+        )
+    found += [*_on_left_out(subjects, layout), *_on_missed_visits(subjects, design), *_on_power(table)]
+    tissue = summary[(summary["group"] != "") & (summary["region_name"] == "")].filter(like="tissue_")
     if len(table) and (tissue.max() > UNEQUAL_TISSUE * tissue.min()).any():
         found.append(
             "The scans hold different amounts of tissue: rely on densities, not on counts or totals."
         )
     return found
+
+
+def _on_left_out(subjects: pd.DataFrame, layout: comparisons.Layout) -> Iterator[str]:
+    members = {str(group): rows["subject"] for group, rows in subjects.groupby("group", sort=False)}
+    for pair in comparisons.pairs(members, layout.paired):
+        if pair.left_out and layout.is_compared(pair.a, pair.b):
+            how, where = ("in pairs", "only one") if pair.paired else ("as independent groups", "both")
+            names = ", ".join(pair.left_out)
+            yield f"{pair.a} and {pair.b} are compared {how}. Left out, as they are in {where}: {names}."
+
+
+def _on_missed_visits(subjects: pd.DataFrame, design: Design) -> Iterator[str]:
+    visits = subjects.groupby(["group", "subject"], sort=False)["time"].agg(set)
+    if len(design.layout.times) > 1 and len(visits) and visits.map(len).max() == 1:
+        yield "No subject was scanned at two times, so no subject's change is compared."
+        return
+    missed = [
+        f"{subject} ({group}) at {', '.join(times)}"
+        for (group, subject), seen in visits.items()
+        if (times := [time for time in design.layout.times if time not in seen])
+    ]
+    if missed:
+        yield f"Missed visits, left out of the tests that need them: {'; '.join(missed)}."
+
+
+def _on_power(table: pd.DataFrame) -> Iterator[str]:
+    """A rank test's p-value has a floor, which the correction for many tests may lift above the limit."""
+    has_primary = "primary" in set(table["endpoint"])
+    tests = table[table["p"].notna() & (table["endpoint"] == ("primary" if has_primary else "exploratory"))]
+    for (a, b), rows in tests.groupby(["group_a", "group_b"], sort=False):
+        floor, n_a, n_b = min(
+            (ranks.smallest_p(row.n_a, row.n_b, row.test == "Wilcoxon"), row.n_a, row.n_b)
+            for row in rows.itertuples()
+        )
+        opening = (
+            f"With {n_a} and {n_b} subjects, no difference between {f'{a} and {b}' if a != b else 'times'}"
+        )
+        if floor >= ALPHA:
+            yield f"{opening} can reach p < {ALPHA}, however large: the groups are too small for any finding."
+        elif floor * len(tests) >= ALPHA:
+            yield (
+                f"{opening} can be a finding by itself, however large: the groups are too small for "
+                f"{len(tests)} tests. The smallest possible p is {floor:.2g}, and at least "
+                f"{math.floor(floor * len(tests) / ALPHA) + 1} of the tests must reach it. "
+                + ("Fewer primary endpoints would help." if has_primary else "Name the primary endpoints.")
+            )

@@ -61,7 +61,7 @@ def _filled_part(sheet: Any) -> Table:
     """From A1 to the last row and column that hold a value."""
     sheet.reset_dimensions()
     cells = {
-        (row, column): str(value)
+        (row, column): str(value).removesuffix(" 00:00:00")  # a date comes with a time of day
         for row, values in enumerate(sheet.values)
         for column, value in enumerate(values)
         if value is not None

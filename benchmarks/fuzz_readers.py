@@ -32,7 +32,9 @@ EXTREMES = (b"\0\0\0\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\0\x80"
 def write_originals(folder: Path) -> list[Path]:
     import h5py
     import nibabel
+    import nrrd
     import roifile
+    import SimpleITK as sitk
     import tifffile
     from PIL import Image
     from scipy.io import savemat
@@ -54,6 +56,15 @@ def write_originals(folder: Path) -> list[Path]:
         for index, plane in enumerate(stack):
             io.write_tiff(path / f"z{index}.tif", plane, (20, 20))
 
+    def hdf5(path: Path) -> None:
+        with h5py.File(path, "w") as file:
+            file.create_dataset("scans/image", data=stack, compression="gzip")
+
+    def itk(path: Path) -> None:
+        image = sitk.GetImageFromArray(stack)
+        image.SetSpacing((0.02, 0.02, 0.004))
+        sitk.WriteImage(image, path)
+
     writers: dict[str, Callable[[Path], Any]] = {
         "imagej.tif": lambda path: io.write_tiff(path, stack, (4, 20, 20)),
         "mask.tif": lambda path: io.write_tiff(path, stack > 99, (4, 20, 20)),
@@ -72,6 +83,11 @@ def write_originals(folder: Path) -> list[Path]:
         "plain.nii": lambda path: nibabel.save(nibabel.Nifti1Image(stack, np.eye(4)), path),
         "packed.nii.gz": lambda path: nibabel.save(nibabel.Nifti1Image(stack, np.eye(4)), path),
         "stack.ome.zarr": ome_zarr,
+        "stack.h5": hdf5,
+        "stack.npy": lambda path: np.save(path, stack),
+        "stack.nrrd": lambda path: nrrd.write(str(path), stack),
+        "stack.mha": itk,
+        "frames.dcm": itk,
         "picture.png": planes[0].save,
         "picture.jpg": planes[0].convert("RGB").save,
         "outline.roi": outline.tofile,

@@ -8,4 +8,4 @@ SCRIPT = Path(__file__).parents[2] / "benchmarks" / "fuzz_readers.py"
 def test_a_seeded_sample_of_damaged_copies():
     trial = subprocess.run([sys.executable, SCRIPT, "--copies", "20"], capture_output=True, text=True)
     assert trial.returncode == 0, trial.stdout + trial.stderr
-    assert "340 copies, 0 faults" in trial.stdout
+    assert "440 copies, 0 faults" in trial.stdout

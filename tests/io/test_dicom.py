@@ -54,9 +54,16 @@ def test_a_missing_or_damaged_slice(tmp_path):
         middle.write_bytes(whole[:length])
         with pytest.raises(InputError, match=r"s4\.dcm"):
             read(tmp_path)
+    assert find_scans(tmp_path)[0] == [tmp_path / "s0.dcm", middle]
     middle.unlink()
     with pytest.raises(InputError, match="not evenly spaced"):
         read(tmp_path)
+
+
+def test_a_lone_slice_is_a_picture(tmp_path):
+    (series(tmp_path / "a") / "s3.dcm").rename(tmp_path / "s3.dcm")
+    scan = read(tmp_path / "s3.dcm")
+    assert (scan.axes, scan.voxel_size) == ("YX", (200, 300))
 
 
 def test_a_tilted_gantry(tmp_path):

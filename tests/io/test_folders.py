@@ -166,9 +166,9 @@ def test_slices_that_continue_or_differ_by_noise_are_a_stack(tmp_path, blur, noi
     ("files", "scans"),
     [
         ("eye.tif eye_gt.tif eye-Truth.png eye_ROI.tif eye_projection.tif", "eye"),
-        ("m1_projection.tif m2_projection.jpg m3_skin.tif", "m1_projection m2_projection m3_skin"),
+        ("m1_projection.tif m2_projection.jpg m3.tif m3_skin.tif", "m1_projection m2_projection m3 m3_skin"),
         ("m1_mask.tif m1_truth.tif m2_mask.nii.gz m2_roi.tif", "m1_mask m2_mask"),
-        ("m1_settings.json m1_mask.nii.gz m1_figure.png m1_tissue.tif m1_edited_0a1b2c_mask.tif", ""),
+        ("m1_settings.json m1_mask.nii.gz m1_figure.png m1_skin.tif m1_edited_0a1b2c_mask.tif", ""),
         ("m1_corrections.tif m1_probability.tif m1_skeleton.tif m1_mesh.ply m1_figure.pdf", ""),
     ],
 )

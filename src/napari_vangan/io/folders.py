@@ -122,13 +122,11 @@ def _entries(folder: Path) -> list[Path]:
 
 def _scan_names(entries: Iterable[Path]) -> set[str]:
     """The names that other files can point to: those of images, sub-folders and results' records."""
-    found = set()
-    for entry in entries:
-        if entry.name.endswith(names.RECORD_ENDING):
-            found.add(fold_name(entry.name.removesuffix(names.RECORD_ENDING)))
-        elif format_of(entry) or entry.is_dir():
-            found.add(fold_name(scan_name(entry)))
-    return found
+    return {
+        fold_name(scan_name(entry))
+        for entry in entries
+        if format_of(entry) or entry.is_dir() or entry.name.endswith(names.RECORD_ENDING)
+    }
 
 
 def _reason_to_skip(entry: Path, present: Set[str], masks: bool = False) -> str | None:
@@ -137,8 +135,10 @@ def _reason_to_skip(entry: Path, present: Set[str], masks: bool = False) -> str 
     owner, rule = split_role(entry)
     if rule is None or (masks and rule.role in ("mask", "label")):
         return None
-    has_scan = owner in present or (rule.role != "mask" and f"{owner}_mask" in present)
-    return rule.description if has_scan or not rule.needs_scan else None
+    beside = [owner + names.RECORD_ENDING]
+    if rule.needs == "scan":  # a mask with no scan is measured in its place
+        beside += [owner] if rule.role == "mask" else [owner, f"{owner}_mask"]
+    return rule.description if rule.needs == "nothing" or not present.isdisjoint(beside) else None
 
 
 def _check_holds_slices(folder: Path, present: Set[str]) -> None:

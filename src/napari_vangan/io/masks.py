@@ -161,9 +161,8 @@ def label_values(scan: Scan) -> np.ndarray:
     first, *others = map(np.asarray, _colours(scan))
     if all((first == other).all() for other in others):
         return first
-    return sum(
-        colour.astype(np.int32) << shift for colour, shift in zip([first, *others], (16, 8, 0), strict=False)
-    )
+    shifted = zip([first, *others], (16, 8, 0), strict=False)
+    return np.sum([colour.astype(np.int32) << shift for colour, shift in shifted], axis=0, dtype=np.int32)
 
 
 def _colours(scan: Scan) -> list[Any]:

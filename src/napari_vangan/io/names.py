@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from napari_vangan.io import formats
 
@@ -14,17 +14,19 @@ class NameRule(NamedTuple):
 
     role: str
     words: tuple[str, ...]
-    needs_scan: bool  # the words also name users' own scans, so they count only beside NAME or its record
+    needs: Literal["nothing", "scan", "record"]  # beside the file, since users' own scans have such words too
     description: str
 
 
 # The one table of file names, which every command, study and widget follows. Any other image is a scan.
+# "scan" needs the scan NAME or its record beside the file, and "record" needs the record.
 NAME_RULES = (
-    NameRule("label", ("truth", "label", "labels", "gt"), True, "the label of another scan"),
-    NameRule("region", ("roi", "rois", "roiset", "region"), True, "the region of another scan"),
-    NameRule("mask", ("mask",), True, "the mask of another scan"),
-    NameRule("result", ("probability", "skeleton", "corrections", "mesh"), False, "named as a result"),
-    NameRule("result", ("tissue", "skin", "figure", "projection"), True, "a result of another scan"),
+    NameRule("label", ("truth", "label", "labels", "gt"), "scan", "the label of another scan"),
+    NameRule("region", ("roi", "rois", "roiset", "region"), "scan", "the region of another scan"),
+    NameRule("mask", ("mask",), "scan", "the mask of another scan"),
+    NameRule("result", ("probability", "skeleton", "corrections", "mesh"), "nothing", "named as a result"),
+    NameRule("result", ("figure", "projection"), "scan", "a picture of another scan"),
+    NameRule("result", ("skin", "scanned", "input"), "record", "part of a result"),
 )
 REGION_SUFFIXES = (".roi", ".zip")  # Fiji's outlines, which are regions whatever they are called
 RECORD_ENDING = "_settings.json"

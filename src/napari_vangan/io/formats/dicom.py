@@ -3,7 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,7 +54,7 @@ def load(path: Path, lazy: bool) -> Scan:
 
 
 def files(path: Path) -> tuple[Path, ...]:
-    return (path,) if path.is_dir() else tuple(sorted({frame.file for frame in _frames(path)}))
+    return (path,) if path.is_dir() else tuple(sorted({frame.file for frame in _frames(path, listing=True)}))
 
 
 def recognises(path: Path) -> bool:
@@ -79,8 +79,11 @@ def _reading(file: Path) -> Iterator[None]:
         yield
 
 
-def _frames(path: Path) -> list[_Frame]:
-    """The frames of the folder's one series, or of the series that this file belongs to."""
+def _frames(path: Path, *, listing: bool = False) -> list[_Frame]:
+    """The frames of the folder's one series, or of the series that this file belongs to.
+
+    A damaged file may be one of the series, so it is refused, unless we are only `listing` the files.
+    """
     if not path.is_dir():
         own = _frames_in(path)
         if not own:
@@ -89,8 +92,9 @@ def _frames(path: Path) -> list[_Frame]:
             return own
     series = defaultdict(list)
     for file in filter(_is_dicom, sorted((path if path.is_dir() else path.parent).iterdir())):
-        for frame in _frames_in(file):
-            series[frame.header.get("SeriesInstanceUID")].append(frame)
+        with suppress(InputError) if listing else nullcontext():
+            for frame in _frames_in(file):
+                series[frame.header.get("SeriesInstanceUID")].append(frame)
     if not path.is_dir():
         return series[own[0].header.SeriesInstanceUID] or own
     stacks = [frames for frames in series.values() if len(frames) > 1]  # a lone picture is a scout view
@@ -127,6 +131,8 @@ def _in_order(frames: list[_Frame], path: Path) -> tuple[list[_Frame], float | N
     """
     places = [frame.get("PlanePositionSequence", "ImagePositionPatient") for frame in frames]
     plane = frames[0].get("PlaneOrientationSequence", "ImageOrientationPatient")
+    if len(frames) == 1:
+        return frames, None, ""
     is_one_file = frames[0].file == frames[-1].file
     if not (plane and all(places)) or (is_one_file and all(place == places[0] for place in places)):
         numbered = sorted(frames, key=lambda frame: int(frame.header.get("InstanceNumber") or 0))

@@ -54,6 +54,7 @@ def test_a_missing_or_damaged_slice(tmp_path):
         middle.write_bytes(whole[:length])
         with pytest.raises(InputError, match=r"s4\.dcm"):
             read(tmp_path)
+    middle.write_bytes(whole[:200])
     assert find_scans(tmp_path)[0] == [tmp_path / "s0.dcm", middle]
     middle.unlink()
     with pytest.raises(InputError, match="not evenly spaced"):

@@ -162,7 +162,7 @@ def label_values(scan: Scan) -> np.ndarray:
     if all((first == other).all() for other in others):
         return first
     shifted = zip([first, *others], (16, 8, 0), strict=False)
-    return np.sum([colour.astype(np.int32) << shift for colour, shift in shifted], axis=0, dtype=np.int32)
+    return np.asarray(sum(colour.astype(np.int32) << shift for colour, shift in shifted))
 
 
 def _colours(scan: Scan) -> list[Any]:

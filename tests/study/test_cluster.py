@@ -51,7 +51,7 @@ def test_a_worker_that_has_paused_for_memory_still_does_its_scans(lab, tube, out
     folder = lab({"a": (tube(), (20, 20, 20))})
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(out.parent / "dask")}
     with LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, memory_limit="1MB", **options
+        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", memory_limit="1MB", **options
     ) as local:
         worker, deadline = local.workers[0], time.monotonic() + 120
 

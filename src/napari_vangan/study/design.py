@@ -1,5 +1,6 @@
 """A study as it was understood, before any scan is segmented."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -110,13 +111,13 @@ class Design:
 
 
 def designing(
-    folder: Path | str,
-    out: Path | str | None = None,
+    folder: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
     *,
-    sheet: Path | str | None = None,
+    sheet: str | os.PathLike[str] | None = None,
     settings: Settings | None = None,
     voxel_size: GivenSize | None = None,
-    regions: Path | str | None = None,
+    regions: str | os.PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
     paired: bool | None = None,
     primary: Sequence[str] | str = (),

@@ -24,8 +24,8 @@ def size_text(voxel_size: Sequence[float]) -> str:
 
 def size_from_row(row: Row, own: Sides) -> GivenSize:
     """The sheet's voxel size, with the file's own along any axis that the sheet leaves out."""
-    if not isinstance(row.voxel_size, tuple) or row.size_as_typed:
-        return row.size_as_typed or row.voxel_size or ""
+    if row.size_as_typed or not isinstance(row.voxel_size, tuple):
+        return row.size_as_typed
     sides = {
         axis: side or its for axis, side, its in zip("xyz", row.voxel_size[::-1], own[::-1], strict=False)
     }

@@ -15,8 +15,8 @@ GAP = 4
 def thumbnail(result: Result) -> bytes:
     """A JPEG of scan and mask in true proportion. A stack is seen from above, coloured by depth."""
     depths = result.measurements.depths if result.mask.ndim == 3 else None
-    axis = "zyx".index(result.acquisition.depth[1]) if result.acquisition else 0
-    extent = np.multiply(result.mask.shape, result.voxel_size)
+    axis = "zyx".index(result.depth_direction[1])
+    extent = np.multiply(result.mask.shape, result.measurements.voxel_size)
     height, width = np.delete(extent, axis) if depths else extent
     size = (
         max(1, round(SIDE * width / max(height, width))),

@@ -141,7 +141,7 @@ class Setup(QWidget):
         """Offer a role for each heading. One that the user has not chosen says what was understood."""
         from napari_vangan.study.columns import ROLES
 
-        fields = list(self.columns.fields())
+        fields: list[Any] = list(self.columns.fields())
         if [field.tooltip for field in fields] != list(roles):
             for field in fields:
                 self.columns.remove(field)
@@ -176,7 +176,7 @@ class Setup(QWidget):
         self.changed.emit()
 
     def _columns_edited(self) -> None:
-        self._assigned = {field.tooltip: field.value for field in self.columns.fields() if field.value}
+        self._assigned = {str(field.tooltip): field.value for field in self.columns.fields() if field.value}
         self.changed.emit()
 
     def _suggest_out(self) -> None:

@@ -177,7 +177,7 @@ def test_a_course_has_a_line_for_each_subject_and_missed_visits_are_listed(lab, 
     sheet = "file,group,mouse,day\n" + "".join(f"{''.join(visit)},{','.join(visit)}\n" for visit in visits)
     folder = lab({"".join(visit): (tube(2 + at / 3), (20, 20, 20)) for at, visit in enumerate(visits)}, sheet)
     result = study(folder, out, primary=["mean_diameter_um"])
-    assert "Missed visits, left out of the tests that need them: 2 (y) at D14." in result.notes
+    assert "Missed or unusable visits, left out of the tests that need them: 2 (y) at D14." in result.notes
     first_plot = result.report.read_text("utf-8").split("</svg>")[0]
     lines = re.findall(r'class="course" points="([^"]*)', first_plot)
     assert [len(line.split()) for line in lines] == [3, 3, 3, 2]

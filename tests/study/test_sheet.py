@@ -124,6 +124,15 @@ def test_times_are_put_in_order(times):
     assert in_time_order(reversed(times)) == times
 
 
+def test_a_sheet_with_times_needs_no_group_unless_a_column_could_be_one(read):
+    visits = [f"{mouse},{day},{'ab'[mouse // 2]}" for mouse in range(4) for day in (0, 7)]
+    with pytest.raises(InputError, match="'Arm' may be the group"):
+        read(table("mouse,day,Arm", *visits))
+    assert {row.group for row in read(table("mouse,day,Arm", *visits), columns={"arm": "ignore"})} == {
+        "All subjects"
+    }
+
+
 def test_a_second_factor(read):
     rows = read(table("mouse,genotype,treatment", "1,WT,", "2,WT,drug", "3,KO,Drug"))
     assert [row.levels for row in rows] == [("WT", "none"), ("WT", "drug"), ("KO", "drug")]

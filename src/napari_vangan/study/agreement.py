@@ -74,8 +74,8 @@ def _fingerprint(task: Task) -> str:
 
 def measuring_all(
     tasks: Sequence[Task], attempting: Attempting, out: Path, left_out: Collection[str]
-) -> Work[tuple[list[Measured | str], tuple[float, float] | None]]:
-    """Each scan's results, and the range of depths in which those with skin were measured.
+) -> Work[tuple[list[Measured | str], list[str]]]:
+    """Each scan's results, and a note on the range of depths in which those with skin were measured.
 
     The range goes as deep as every skin scan reaches, but for those whose names are `left_out`. It is known
     only once all are segmented, so a run starts with the last run's, and measures again if it has changed.
@@ -90,13 +90,17 @@ def measuring_all(
         for at, found in enumerate(outcomes)
         if not isinstance(found, str) and found.reach_um is not None
     }
-    depths = None
+    notes = []
     if reach:
-        deciding = [um for at, um in reach.items() if tasks[at].entry.name not in left_out] or reach.values()
-        depths = (0.0, float(RANGE_STEP_UM * max(math.floor(min(deciding) / RANGE_STEP_UM), 1)))
-    if depths and depths != guess:
-        outputs.update_state(out, skin_range=depths)
-        work = attempting(measuring, [replace(tasks[at], skin_range=depths) for at in reach])
-        for at, outcome in zip(reach, (yield from subprogress(work, 0.9, 1)), strict=True):
-            outcomes[at] = outcome
-    return [outcome for outcome in outcomes if not isinstance(outcome, AwaitingRange)], depths
+        shallowest = min(reach, key=lambda at: (tasks[at].entry.name in left_out, reach[at]))
+        depths = (0.0, float(RANGE_STEP_UM * max(math.floor(reach[shallowest] / RANGE_STEP_UM), 1)))
+        notes.append(
+            f"Skin was measured from its surface to {depths[1]:g} µm below it, which all scans reach. "
+            f"The shallowest is {tasks[shallowest].entry.name}."
+        )
+        if depths != guess:
+            outputs.update_state(out, skin_range=depths)
+            work = attempting(measuring, [replace(tasks[at], skin_range=depths) for at in reach])
+            for at, outcome in zip(reach, (yield from subprogress(work, 0.9, 1)), strict=True):
+                outcomes[at] = outcome
+    return [outcome for outcome in outcomes if not isinstance(outcome, AwaitingRange)], notes

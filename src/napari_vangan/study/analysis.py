@@ -109,7 +109,10 @@ def analyse(scans: Sequence[StudyScan], design: Design) -> Analysis:
             table[f"{column}_at_{value:g}"] = comparisons.looked_up(table, other, column)
     checks = {}
     if others:
-        checks["holds_at_other_thresholds"] = (f"at {' and '.join(map(str, others))}", list(others.values()))
+        checks["holds_at_other_thresholds"] = (
+            f"at thresholds {' and '.join(map(str, others))}",
+            list(others.values()),
+        )
     if any(scan.is_corrected for scan in kept):
         checks["holds_without_corrections"] = ("without corrections", [repeated(kept, UNCORRECTED)])
     if len(kept) < len(listed):

@@ -182,46 +182,36 @@ def running(design: Design, *, device: str | None = None, scheduler: str | None 
         )
         outputs.update_state(out, choices=design.choices)
         tasks, alone = yield from subprogress(agreement.settling_acquisitions(tasks, attempt, out), 0, 0.05)
-        outcomes, depths = yield from subprogress(
-            agreement.measuring_all(tasks, attempt, out, left_out), 0.05, 0.97
-        )
+        work = agreement.measuring_all(tasks, attempt, out, left_out)
+        outcomes, notes = yield from subprogress(work, 0.05, 0.97)
 
     yield Progress("Writing the report", 0.97)
-    from napari_vangan.study.report import render
-
     ends = list(zip(design.entries, outcomes, strict=True))
     failures = design.failures | {entry.name: why for entry, why in ends if isinstance(why, str)}
     scans = [
         StudyScan(entry, end, decisions.get(entry.file)) for entry, end in ends if isinstance(end, Measured)
     ]
-    if not scans and (out / outputs.REPORT).exists():
-        name, why = next(iter(failures.items()))
-        raise InputError(f"No scan could be measured, so the earlier report stays. {name}: {why}")
     scans = [replace(scan, flags=cautions.flags(scan, scans, alone.get(scan.entry.name))) for scan in scans]
-    places = [
-        design.folder,
-        out,
-        Path.home(),
-        *(path.parent for path in [*inputs, Path(design.settings.model or out)]),
-    ]
-    design = replace(
-        design, failures=_without_folders(failures, places), skipped=_without_folders(design.skipped, places)
-    )
+    return _reported(replace(design, failures=failures, notes=design.notes + notes), scans, out)
+
+
+def _reported(design: Design, scans: list[StudyScan], out: Path) -> StudyResult:
+    """Compare the groups, and write the tables and the report."""
+    from napari_vangan.study.report import render
+
+    if not scans and (out / outputs.REPORT).exists():
+        name, why = next(iter(design.failures.items()))
+        message = f"No scan could be measured, so the earlier report stays. {name}: {why}"
+        raise InputError(message, setting=getattr(why, "setting", None))
     analysis = analyse(scans, design)
-    notes = design.notes + cautions.notes(analysis, design)
-    if depths:
-        notes.append(
-            f"Skin was measured from its surface to {depths[1]:g} µm below it, which all scans reach."
-        )
-    tables = analysis.tables()
-    regions = {
-        scan.entry.name: [scan.measured.record["extra"][key] for key in ("region_hash", "values")]
-        for scan in scans
-    }
-    if copies := outputs.write(out, tables, render(design, scans, analysis, notes), regions, failures):
+    notes, tables = design.notes + cautions.notes(analysis, design), analysis.tables()
+    page = render(_without_folders(design), scans, analysis, notes)
+    extras = {scan.entry.name: scan.measured.record["extra"] for scan in scans}
+    regions = {name: [extra["region_hash"], extra["values"]] for name, extra in extras.items()}
+    if copies := outputs.write(out, tables, page, regions, design.failures):
         notes.append(f"The earlier tables are kept as {', '.join(copies)}.")
     summary, subjects, table = (tables[f"{name}.csv"] for name in ("summary", "subjects", "comparisons"))
-    return StudyResult(out / outputs.REPORT, summary, subjects, table, failures, notes, design, scans)
+    return StudyResult(out / outputs.REPORT, summary, subjects, table, design.failures, notes, design, scans)
 
 
 @contextmanager
@@ -264,17 +254,20 @@ def _has_results(design: Design, out: Path) -> bool:
     return False
 
 
-def _without_folders(messages: Mapping[str, str], folders: Sequence[Path]) -> dict[str, str]:
-    """A report is passed on, and the folders' names are nobody else's business."""
-    known = {
-        text
-        for folder in folders
-        if folder.is_absolute() and folder.name
-        for text in (str(folder), repr(str(folder))[1:-1])
-    }
-    cleaned = dict(messages)
-    for text in sorted(known, key=len, reverse=True):
-        cleaned = {
-            name: why.replace(text + os.sep, "").replace(text, "the folder") for name, why in cleaned.items()
-        }
-    return {name: io.readable(why) for name, why in cleaned.items()}
+def _without_folders(design: Design) -> Design:
+    """A report is passed on, and the folders' names in its messages are nobody else's business."""
+    files = [path for entry in design.entries for path in (entry.path, entry.roi) if path]
+    folders = {design.folder, design.out, Path.home(), *(path.parent for path in files)}
+    folders.add(Path(design.settings.model or "").parent)
+    texts = {text for path in folders if path and path.name for text in (str(path), repr(str(path))[1:-1])}
+
+    def cleaned(messages: Mapping[str, str]) -> dict[str, str]:
+        found = dict(messages)
+        for text in sorted(map(io.readable, texts), key=len, reverse=True):
+            found = {
+                name: io.readable(why).replace(text + os.sep, "").replace(text, "the folder")
+                for name, why in found.items()
+            }
+        return found
+
+    return replace(design, failures=cleaned(design.failures), skipped=cleaned(design.skipped))

@@ -143,7 +143,7 @@ def _on_missed_visits(subjects: pd.DataFrame, design: Design) -> Iterator[str]:
         if (times := [time for time in design.layout.times if time not in seen])
     ]
     if missed:
-        yield f"Missed visits, left out of the tests that need them: {'; '.join(missed)}."
+        yield f"Missed or unusable visits, left out of the tests that need them: {'; '.join(missed)}."
 
 
 def _on_power(table: pd.DataFrame) -> Iterator[str]:
@@ -160,7 +160,7 @@ def _on_power(table: pd.DataFrame) -> Iterator[str]:
         )
         if floor >= ALPHA:
             yield f"{opening} can reach p < {ALPHA}, however large: the groups are too small for any finding."
-        elif floor * len(tests) >= ALPHA:
+        elif floor * len(tests) >= ALPHA and not (has_primary and rows["p_adjusted"].min() < ALPHA):
             yield (
                 f"{opening} can be a finding by itself, however large: the groups are too small for "
                 f"{len(tests)} tests. The smallest possible p is {floor:.2g}, and at least "

@@ -91,7 +91,7 @@ def _words(heading: str) -> list[str]:
 
 
 def _is_headed(heading: str, role: str, pattern: str | None = None) -> bool:
-    ending = "(s|id|name|file|path|no|number)?"
+    ending = "(s|id|name|file|path|no|number|code){0,2}"
     return bool(re.fullmatch(f"({pattern or HEADINGS[role]}){ending}", "".join(_words(heading))))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from napari_vangan import io, morphometry
 from napari_vangan.errors import InputError
+from napari_vangan.pipeline.earlier import model_hash
 from napari_vangan.pipeline.scans import open_scan, own_sizes
 from napari_vangan.pipeline.voxel_sizes import GivenSize, given_voxel_size
 from napari_vangan.progress import Progress, Work
@@ -156,8 +157,9 @@ def designing(
         entries = [replace(entry, grid=grid) if entry in finer else entry for entry in entries]
     skipped = {name: why for name, why in matches.skipped.items() if not sheet or name != sheet.name}
     failures = matches.failures | unreadable
-    choices = {name: value for name, value in asdict(settings).items() if name != "model"}
-    choices |= {
+    choices = asdict(settings) | {
+        "model": settings.model and model_hash(settings, ndim),
+        "ndim": ndim,
         "voxel_size": voxel_size,
         "columns": dict(columns or {}),
         "primary": primary,

@@ -102,19 +102,7 @@ def _read_table(
         if not body:
             raise InputError("it has headings but no scans: add a row for each scan.")
         columns = assign_columns(headings, by_column, assigned, is_region)
-        roles = {column.role for column in columns}
-        required = [
-            "file",
-            "subject",
-            *(roles & {"time"}),
-            *(roles & {"group"} if "time" in roles else ["group"]),
-        ]
-        if missing := [role for role in required if role not in roles]:
-            raise InputError(
-                f"no column is the {missing[0]}: a sheet needs file, subject and group. "
-                "Head them so, or say which they are.",
-                setting="columns",
-            )
+        required = _required_roles(columns, by_column, assigned)
     rows, used = [], []
     for number, cells in body.items():
         given = {column.role: cell for column, cell in zip(columns, cells, strict=False)}
@@ -130,13 +118,40 @@ def _read_table(
             rows.append(_row(given, columns))
         used.append(cells)
     rows, notes = _with_one_spelling(rows)
-    rows, more = _with_cages(rows, columns, used)
-    notes += more + _averaged_columns(rows, columns, used)
+    for at, column in enumerate(columns):
+        cages = [cells[at] for cells in used]
+        if column.role == "cage" and _differs(rows, cages):
+            rows = _with_cages(rows, column.heading, cages)
+            notes.append(f"Subjects of one name that differ in {column.heading} are different individuals.")
+        elif column.role == "cage":
+            columns[at] = Column(column.heading, IGNORED)
+    notes += _averaged_columns(rows, columns, used)
     unique: dict[str, Row] = {}
     for row in rows:
         if replace(unique.setdefault(io.fold_name(row.file), row), file=row.file) != row:
             raise InputError(f"{name}: {row.file} is listed twice, differently: keep one row.")
     return Sheet(list(unique.values()), [column for column in columns if column.heading], notes)
+
+
+def _required_roles(columns: Sequence[Column], cells: Table, assigned: Mapping[str, str]) -> list[str]:
+    """The roles that every row must fill. A sheet with times needs no group, unless it seems to have one."""
+    roles = {column.role for column in columns}
+    if missing := [role for role in ("file", "subject", "group") if role not in roles]:
+        if missing != ["group"] or "time" not in roles:
+            raise InputError(
+                f"no column is the {missing[0]}: a sheet needs file, subject and group. "
+                "Head them so, or say which they are.",
+                setting="columns",
+            )
+        for column, own in zip(columns, cells, strict=True):
+            is_undecided = column.role == IGNORED and io.fold_name(column.heading) not in map(
+                io.fold_name, assigned
+            )
+            if is_undecided and 1 < len(set(own)) < len(own) / 2:
+                raise InputError(
+                    f"{column.heading!r} may be the group: say that it is, or ignore it.", setting="columns"
+                )
+    return [role for role in ("file", "subject", "group", "time") if role in roles]
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -219,20 +234,14 @@ def _differs(rows: Sequence[Row], cells: Sequence[str]) -> bool:
     return len(found) > len({visit for visit, _ in found})
 
 
-def _with_cages(rows: list[Row], columns: Sequence[Column], cells: Table) -> tuple[list[Row], list[str]]:
-    """Ear marks start again in each cage, so where a name is in two cages at once, the cage joins it."""
-    notes = []
-    for at, column in enumerate(columns):
-        cages = [own[at] for own in cells]
-        if column.role == "cage" and _differs(rows, cages):
-            if not all(cages):
-                raise InputError(
-                    f"{column.heading} tells subjects of one name apart: fill it in for every scan."
-                )
-            spelt = labels.first_spellings(cages)
-            rows = [replace(r, subject=f"{spelt[c]}/{r.subject}") for r, c in zip(rows, cages, strict=True)]
-            notes.append(f"Subjects of one name that differ in {column.heading} are different individuals.")
-    return rows, notes
+def _with_cages(rows: Sequence[Row], heading: str, cages: Sequence[str]) -> list[Row]:
+    """Ear marks start again in each cage, so the cage becomes part of each name."""
+    if not all(cages):
+        raise InputError(f"{heading} tells subjects of one name apart: fill it in for every scan.")
+    spelt = labels.first_spellings(cages)
+    return [
+        replace(row, subject=f"{spelt[cage]}/{row.subject}") for row, cage in zip(rows, cages, strict=True)
+    ]
 
 
 def _averaged_columns(rows: Sequence[Row], columns: Sequence[Column], cells: Table) -> list[str]:

@@ -10,11 +10,12 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QAbstractItemView, QVBoxLayout, QWidget
 
 from napari_vangan.errors import InputError
+from napari_vangan.models import catalog
 from napari_vangan.morphometry import METRICS
-from napari_vangan.plugin.controls import Log
+from napari_vangan.plugin.controls import Log, Note
 from napari_vangan.plugin.forms import SPACING, Choice, Form, PathEdit, folded, native
 from napari_vangan.plugin.setting_fields import AUTOMATIC, DeviceChoice, Text, VoxelSizeEdit, setting_field
-from napari_vangan.settings import SETTINGS, Settings
+from napari_vangan.settings import SETTINGS, Settings, checked_voxel_size
 
 if TYPE_CHECKING:
     from napari_vangan.study import Design
@@ -58,7 +59,7 @@ class Setup(QWidget):
             ),
             VoxelSizeEdit("For the scans that have none in their file or in the sheet."),
         )
-        self.design = Log()
+        self.model_note, self.design = Note(), Log()
         self.design.setMinimumHeight(120)
         self.paired = CheckBox(
             text="A name in two groups is one individual",
@@ -93,6 +94,7 @@ class Setup(QWidget):
         more = folded("Settings for every scan", self.settings, self.computer)
         for part in (
             self.files,
+            self.model_note,
             self.design,
             self.paired,
             self.resample,
@@ -105,6 +107,7 @@ class Setup(QWidget):
         for part in (self.paired, self.resample, self.columns_fold):
             native(part).hide()
         self._offer_metrics()
+        self.settings.model.changed.connect(self._hide_model_note)
         self.files.folder.changed.connect(self._suggest_out)
         self.files.out.changed.connect(self._offer_last_choices)
         for field in (
@@ -130,7 +133,9 @@ class Setup(QWidget):
         self.show_columns({column.heading: column.role for column in design.columns})
         self.paired.visible = self.paired.value or bool(design.shared_names)
         self.resample.visible = self.resample.value or bool(design.obstacle)
-        ndim = design.ndim
+        self._show_fields_for(design.ndim)
+
+    def _show_fields_for(self, ndim: int) -> None:
         if ndim != self._ndim:
             self._ndim = ndim
             self.settings.model.list_for(ndim)
@@ -187,13 +192,20 @@ class Setup(QWidget):
         out: Path | None = self.files.out.value
         if not (out and (out / "study.json").is_file()):
             return
+        from napari_vangan.pipeline.voxel_sizes import parse_voxel_size
         from napari_vangan.study import outputs
 
         choices = outputs.read_state(out).get("choices", {})
+        if size := choices.get("voxel_size"):  # the command may have given it as text, or as one number
+            with suppress(InputError):
+                size = parse_voxel_size(size) if isinstance(size, str) else size
+                choices["voxel_size"] = checked_voxel_size(size, choices["ndim"])
         self.paired.value = outputs.was_paired(out)
         self._assigned = choices.get("columns", self._assigned)
+        self._show_fields_for(choices.get("ndim", self._ndim))
+        self._choose_model(choices.get("model"))
         for field, name in (
-            *((field, field.name) for field in self.settings.fields()),
+            *((field, field.name) for field in self.settings.fields() if field.name != "model"),
             (self.files.voxel_size, "voxel_size"),
             (self.primary, "primary"),
             (self.resample, "resample"),
@@ -201,3 +213,20 @@ class Setup(QWidget):
             with suppress(KeyError, ValueError, TypeError, InputError):
                 value = choices[name]
                 field.value = tuple(value) if isinstance(value, list) and field is not self.primary else value
+
+    def _choose_model(self, weights: str | None) -> None:
+        """A study knows its model by the digest of its weights, since it keeps no paths."""
+        self._hide_model_note()
+        for model in catalog.known_models(self._ndim).values() if weights else ():
+            if catalog.model_hash(catalog.resolve(model, self._ndim)) == weights:
+                self.settings.model.use(str(model))
+                return
+        if weights:
+            self.model_note.say(
+                "This study was run with a model that is not listed here. Choose it under Settings for "
+                "every scan, or all scans are segmented again.",
+                "warning",
+            )
+
+    def _hide_model_note(self) -> None:
+        self.model_note.say("")

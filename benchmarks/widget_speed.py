@@ -51,6 +51,10 @@ def press(widget, button, until=lambda: True):
     return seconds
 
 
+def measured(widget):
+    return widget.chosen.jobs.up_to_date
+
+
 def dock(viewer, name):
     return viewer.window.add_plugin_dock_widget("napari-vangan", name)[1]
 
@@ -68,7 +72,7 @@ def opened(viewer, widget, path):
 def warmed(viewer):
     widget = dock(viewer, "Segment vessels")
     viewer.open_sample("napari-vangan", "rsom")
-    press(widget, widget.segment.run, lambda: widget.measure.current)
+    press(widget, widget.segment.run, partial(measured, widget))
     return widget
 
 
@@ -78,13 +82,25 @@ def segment_alone(layer):
         thread.submit(vg.segment, layer.data, layer.scale).result()
 
 
+def mends(widget):
+    """From a click until the mask shows it: a cut in a long segment, its join, and its deletion."""
+    scan, seconds = widget.chosen, {"cut": [], "join": [], "delete": []}
+    for path in sorted(scan.jobs.measured.paths, key=len)[-5:]:
+        before, middle, after = path[len(path) // 2 + np.array([-8, 0, 8])]
+        for tool, points in (("cut", [middle]), ("join", [before, after]), ("delete", [before])):
+            seconds[tool].append(best(partial(scan.tools.mend, tool, *points)))
+    scan.session.history.clear()
+    wait(partial(measured, widget))
+    return {tool: statistics.median(times) for tool, times in seconds.items()}
+
+
 def segment(viewer, path, out):
     widget, rounds, peaks = warmed(viewer), [], []
     for _ in range(5 if path.stem == "scan" else 1):
         layer = opened(viewer, widget, path)
         alone = partial(segment_alone, layer)
         before, whole = best(alone), press(widget, widget.segment.run)
-        skeleton = press(widget, lambda: None, lambda: widget.measure.current)
+        skeleton = press(widget, lambda: None, partial(measured, widget))
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
         rounds.append((whole, 2 * whole / (before + best(alone)), skeleton))
     figures = dict(zip(("seconds", "to_python", "skeleton"), np.median(rounds, axis=0), strict=True))
@@ -94,12 +110,14 @@ def segment(viewer, path, out):
     def step(act):
         return statistics.median(best(lambda at=at: act(at)) for at in range(30, 70, 4))
 
-    mask = widget.segment.mask_layer
-    figures["slider"] = step(widget.threshold.slider.setValue)
-    wait(lambda: widget.measure.current)
+    mask = widget.chosen.session.mask_layer
+    figures["slider"] = step(widget.check.slider.setValue)
+    wait(partial(measured, widget))
+    if layer.ndim == 3:
+        figures |= mends(widget)
     if path.stem == "scan":
         plain = viewer.add_labels(np.array(mask.data), scale=mask.scale, units=mask.units)
-        figures["whole_step"] = step(lambda at: setattr(plain, "data", mask.probabilities > at / 100))
+        figures["whole_step"] = step(lambda at: setattr(plain, "data", mask.probability > at / 100))
         viewer.layers.remove(plain)
     viewer.scene.camera.zoom = np.sqrt(np.prod(viewer.canvas.size)) / (128 * layer.scale[-1])
     return figures | {"preview": min(press(widget, widget.segment.preview) for _ in range(3))}
@@ -108,7 +126,7 @@ def segment(viewer, path, out):
 def measure(viewer, path, out):
     widget = warmed(viewer)
     opened(viewer, widget, path)
-    seconds = press(widget, widget.measure.measure, lambda: widget.measure.current)
+    seconds = press(widget, widget.measure.measure, partial(measured, widget))
     return {"seconds": seconds, "export": press(widget, lambda: widget.measure.export(out))}
 
 
@@ -121,9 +139,7 @@ def study(viewer, path, out):
 
 def finetune(viewer, path, out):
     widget = dock(viewer, "Fine-tune")
-    widget.scans.edit.setText(str(path))
-    widget.out.edit.setText(str(out))
-    widget.minutes.setValue(FINETUNE_MINUTES)
+    widget.form.update(images=path, out=out, minutes=FINETUNE_MINUTES)
     return {"seconds": press(widget, widget.start)}
 
 
@@ -138,9 +154,9 @@ def repeat(viewer, path, _):
     widget, memory = dock(viewer, "Segment vessels"), []
     opened(viewer, widget, path)
     widget.segment.run()
-    figures["pause"] = wait(lambda: widget.measure.current)
+    figures["pause"] = wait(partial(measured, widget))
     for _ in range(20):
-        press(widget, widget.segment.run, lambda: widget.measure.current)
+        press(widget, widget.segment.run, partial(measured, widget))
         gc.collect()
         memory.append(psutil.Process().memory_info().rss / 1e6)
     return figures | {"growth": memory[-1] - memory[0]}

@@ -7,14 +7,17 @@ import pytest
 from napari.components import ViewerModel
 from scipy import ndimage
 
-from napari_vangan import inference, io
+from napari_vangan import inference, pipeline
 from napari_vangan.plugin.segment.widget import SegmentWidget
 from napari_vangan.plugin.workers import THREAD_NAME
 from napari_vangan.progress import Progress
+from napari_vangan.settings import Acquisition
 
 
 @pytest.fixture(autouse=True)
-def no_thread_is_left():
+def no_thread_is_left(monkeypatch):
+    monkeypatch.setattr("napari_vangan.plugin.warm_up._done", True)
+    monkeypatch.setattr("napari_vangan.plugin.segment.widget.PAUSE_MS", 20)
     yield
     for thread in threading.enumerate():
         if thread.name == THREAD_NAME:
@@ -41,11 +44,17 @@ class Model:
         self.go = threading.Event()
         self.go.set()
         self.calls, self.closed, self.error = [], 0, None
+        self.skin = (None, None)  # the surface and the base of the epidermis
 
-    def __call__(self, image, voxel_size=None, *, region=None, **options):
-        self.calls.append({"image": image, "voxel_size": voxel_size, "region": region, **options})
-        grey = np.asarray(image.image() if isinstance(image, io.Scan) else image, np.float32)
-        grey = grey.mean(axis=-1) / 255 if options["model"] == "vesselmorph" and grey.ndim == 3 else grey
+    def identify(self, scan, settings, device=None):
+        given = {name: value for name, value in settings.of("segment").items() if value not in (None, "auto")}
+        given.pop("model", None)
+        return Acquisition(**given) if len(scan.shape) == 3 else None
+
+    def __call__(self, scan, voxel_size=None, settings=None, *, region=None, **options):
+        self.calls.append({"scan": scan, "settings": settings, "region": region, **options})
+        grey = np.asarray(scan.image(), np.float32)
+        grey = grey.mean(axis=-1) / 255 if "S" in scan.axes else grey
         out = np.zeros(grey.shape, np.float32)
         try:
             out[:4] = 0 if region else grey[:4]
@@ -55,7 +64,7 @@ class Model:
             if self.error:
                 raise self.error
             out[region or ...] = grey[region or ...]
-            return out
+            return inference.Segmentation(out, self.identify(scan, settings), *self.skin)
         finally:
             self.closed += 1
 
@@ -64,7 +73,8 @@ class Model:
 def model(monkeypatch):
     model = Model()
     monkeypatch.setattr(inference, "segmenting", model)
-    monkeypatch.setattr("napari_vangan.pipeline.results.model_hash", lambda *_: "stand-in")
+    monkeypatch.setattr(inference, "identify", model.identify)
+    monkeypatch.setattr("napari_vangan.pipeline.earlier.model_hash", lambda *_: "stand-in")
     return model
 
 
@@ -105,9 +115,21 @@ def segment(widget, wait):
         widget.segment.run_button.click()
         wait(widget)
         assert widget.status.text() == ""
-        return widget.segment.mask_layer
+        return widget.chosen.session.mask_layer
 
     return segment
+
+
+@pytest.fixture
+def measured(widget, wait):
+    """Wait until the table has caught up, and return the result that it shows."""
+
+    def measured():
+        wait(widget, lambda: widget.chosen.jobs.up_to_date or widget.status.property("tone") == "error")
+        assert widget.chosen.jobs.up_to_date, widget.status.text()
+        return widget.chosen.jobs.measured.result
+
+    return measured
 
 
 @pytest.fixture
@@ -127,8 +149,10 @@ def export(widget, wait, tmp_path, monkeypatch):
 
     import pandas as pd
 
-    for name in ("write_figure", "write_graphml"):  # slow, and tested from end to end in a real window
-        monkeypatch.setattr(f"napari_vangan.morphometry.export.{name}", lambda path, *_: path.write_text(""))
+    saving = pipeline.saving  # the extras are slow, and tested from end to end in a real window
+    monkeypatch.setattr(
+        pipeline, "saving", lambda *args, **options: saving(*args, **options | {"extras": False})
+    )
 
     def export():
         folder = tmp_path / f"résultats {len(list(tmp_path.iterdir()))}"
@@ -137,7 +161,8 @@ def export(widget, wait, tmp_path, monkeypatch):
         widget.measure.export_button.click()
         wait(widget)
         assert widget.status.text().startswith("Saved"), widget.status.text()
-        (summary,), (record,) = folder.glob("*_summary.csv"), folder.glob("*.json")
+        (summary,), (record,) = folder.glob("*_summary.csv"), folder.glob("*_settings.json")
+        export.record = record
         return pd.read_csv(summary).iloc[0], json.loads(record.read_text("utf-8"))
 
     return export

@@ -10,16 +10,15 @@ import pytest
 from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
-from napari_vangan import morphometry
+from napari_vangan import morphometry, pipeline
 from napari_vangan.errors import InputError
-from napari_vangan.pipeline import results
 from napari_vangan.progress import Progress
 
 
 @pytest.fixture(params=["previewing", "segmenting", "measuring", "exporting"])
-def held(request, widget, mask, model, wait, qtbot, monkeypatch, tmp_path):
+def held(request, widget, mask, model, wait, qtbot, monkeypatch, tmp_path, measured):
     """The widget in the middle of each stage. Setting the event lets work through again."""
-    wait(widget, lambda: widget.measure.current)
+    measured()
     model.go.clear()
     entered = threading.Event()
 
@@ -33,11 +32,11 @@ def held(request, widget, mask, model, wait, qtbot, monkeypatch, tmp_path):
         return held
 
     monkeypatch.setattr(morphometry, "measuring", holding(morphometry.measuring))
-    monkeypatch.setattr(results, "writing", holding(results.writing))
+    monkeypatch.setattr(pipeline, "saving", holding(pipeline.saving))
     {
         "previewing": widget.segment.preview,
         "segmenting": widget.segment.run,
-        "measuring": lambda: widget.threshold.slider.setValue(30),
+        "measuring": lambda: widget.check.slider.setValue(30),
         "exporting": lambda: widget.measure.export(tmp_path / "held"),
     }[request.param]()
     qtbot.waitUntil(lambda: entered.is_set() or len(model.calls) == 2, timeout=60_000)
@@ -72,7 +71,7 @@ def test_deleting_layers(viewer, widget, held, tubes, segment, wait, names):
     wait(widget)
     assert widget.status.property("tone") != "error"
     viewer.add_image(tubes[::-1])
-    assert np.array_equal(segment().data, tubes[::-1] > widget.threshold.number.value())
+    assert np.array_equal(segment().data, tubes[::-1] > widget.settings.threshold)
 
 
 def test_renaming_layers(viewer, widget, held, wait, export):
@@ -81,7 +80,7 @@ def test_renaming_layers(viewer, widget, held, wait, export):
     held.set()
     wait(widget)
     assert export()[0]["scan"] == "souris é 0"
-    assert sum(isinstance(layer, Labels) for layer in viewer.layers) == 2  # one mask and one skeleton
+    assert sum(isinstance(layer, Labels) for layer in viewer.layers) == 1
 
 
 def test_tiles_show_as_they_finish_and_go_on_cancel(viewer, widget, scan, tubes, model, qtbot):
@@ -101,10 +100,10 @@ def test_a_change_during_a_run_makes_its_result_stale(widget, scan, model, wait)
     model.go.clear()
     widget.segment.run()
     scan.name = "renamed"
-    widget.scan.modality.choose("pact")
+    widget.segment.fields["modality"].native.setCurrentText("PACT")
     model.go.set()
     wait(widget)
-    assert widget.segment.mask_layer.name == "renamed mask"
+    assert widget.chosen.session.mask_layer.name == "renamed mask"
     assert not widget.measure.export_button.isEnabled()
 
 
@@ -144,14 +143,14 @@ def test_a_scan_larger_than_memory_is_refused_at_once(viewer, widget, model):
     assert not model.calls
 
 
-def test_nothing_of_earlier_runs_is_kept(viewer, widget, tubes, model, segment, wait):
+def test_nothing_of_earlier_runs_is_kept(viewer, widget, tubes, model, segment, wait, measured):
     arrays = []
     for _ in range(2):
         scan = viewer.add_image(tubes.copy(), name="s", scale=(20, 20, 20))
         for _ in range(2):
-            arrays.append(weakref.ref(segment().probabilities))
-            wait(widget, lambda: widget.measure.current)
-            arrays.append(weakref.ref(widget.measure.measured.result.mask))
+            arrays.append(weakref.ref(segment().probability))
+            measured()
+            arrays.append(weakref.ref(measured().mask))
         arrays.append(weakref.ref(scan.data))
         viewer.layers.clear()
     del scan

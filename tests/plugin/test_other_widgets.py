@@ -23,12 +23,12 @@ def test_synthetic_vessels(viewer, make, wait, tmp_path, monkeypatch):
     widget.generate_button.click()
     wait(widget)
     expected = synth.sample("pact", (24, 40, 48), 4)
-    assert np.array_equal(viewer.layers["pact_tree_4"].data, expected.scan)
-    assert np.array_equal(viewer.layers["pact_tree_4 truth"].data, expected.mask)
+    assert np.array_equal(viewer.layers["pact_4"].data, expected.scan)
+    assert np.array_equal(viewer.layers["pact_4 truth"].data, expected.mask)
     monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getExistingDirectory", lambda *_: str(tmp_path))
     widget.save_button.click()
     wait(widget)
-    assert np.array_equal(io.read(tmp_path / "pact_tree_4.tif").data, expected.scan)
+    assert np.array_equal(io.read(tmp_path / "pact_4.tif").data, expected.scan)
 
 
 def test_a_folder_can_be_dropped_on_its_field(make, tmp_path):
@@ -61,6 +61,6 @@ def test_stopped_finetuning_keeps_its_model_for_segmenting(make, wait, qtbot, tm
     assert "Renderer" in widget.curves.series
     assert list(widget.comparison.images) == ["scan", "before", "after"]
     assert not widget.grab().isNull()
-    models = make(SegmentWidget).segment.model
-    models.setCurrentText("lab model")
-    assert catalog.resolve(models.value(), 3).samefile(widget.result)
+    models = make(SegmentWidget).segment.fields["model"]
+    models.native.setCurrentText("lab model")
+    assert catalog.resolve(models.value, 3).samefile(widget.result)

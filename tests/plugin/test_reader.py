@@ -7,7 +7,7 @@ import tifffile
 from napari.layers import Layer
 
 from napari_vangan import InputError, io
-from napari_vangan.plugin import placement, reader
+from napari_vangan.plugin import layers, placement, reader
 
 
 def opened(path):
@@ -34,10 +34,10 @@ def test_napari_offers_our_reader_for_every_format():
 def test_channels_are_layers_and_time_is_a_slider(tmp_path):
     data = np.random.default_rng(0).integers(0, 99, (2, 5, 3, 8, 9), np.uint16)
     tifffile.imwrite(tmp_path / "film.tif", data, imagej=True, metadata={"axes": "TZCYX"})
-    layers = opened(tmp_path / "film.tif")
-    assert [layer.data.shape for layer in layers] == [(2, 5, 8, 9)] * 3
-    assert np.array_equal(layers[1].data, data[:, :, 1])
-    assert placement.voxel_size(layers[0]) is None
+    channels = opened(tmp_path / "film.tif")
+    assert [layer.data.shape for layer in channels] == [(2, 5, 8, 9)] * 3
+    assert np.array_equal(channels[1].data, data[:, :, 1])
+    assert placement.voxel_size(channels[0]) is None
 
 
 def test_a_film_of_pictures_is_not_a_stack(tmp_path):
@@ -84,3 +84,24 @@ def test_a_layers_voxel_size(options, size):
     assert placement.voxel_size(layer) == size
     placement.calibrate(layer, (3, 12, 12))
     assert placement.voxel_size(layer) == (3, 12, 12)
+
+
+@pytest.mark.parametrize("slices", [4, 7, 14, 30, 99])
+def test_the_last_slice_can_be_reached(viewer, slices):
+    for step in (650.00015, 0.7, 3.3, *np.random.default_rng(slices).uniform(0.1, 900, 12).round(5)):
+        viewer.layers.clear()
+        scan = io.Scan(np.zeros((slices, 5, 5), np.uint8), "ZYX", (step, 20, 20))
+        layer = layers.add_scan(viewer, layers.scan_layers(scan, "scan"))
+        assert viewer.dims.nsteps[0] == slices
+        assert placement.voxel_size(layer) == (step, 20, 20)
+
+
+@pytest.mark.parametrize("kind", ["image", "labels"])
+def test_file_save_keeps_the_voxel_size(viewer, tmp_path, kind):
+    npe2.PluginManager.instance().discover()
+    data = np.random.default_rng(0).integers(0, 300, (5, 8, 9))
+    getattr(viewer, f"add_{kind}")(data, scale=(0.004, 0.02, 0.025), units="mm")
+    viewer.layers.save(str(tmp_path / "saved.tif"), selected=True)
+    saved = io.read(tmp_path / "saved.tif")
+    assert np.array_equal(saved.data, data)
+    assert saved.voxel_size == pytest.approx((4, 20, 25))

@@ -4,13 +4,15 @@ import npe2
 import numpy as np
 import pandas as pd
 import pytest
-from qtpy.QtWidgets import QPushButton, QSlider
+from qtpy.QtWidgets import QPushButton, QScrollArea, QSlider
 from scipy import ndimage
 
 import napari_vangan as vg
 from napari_vangan import io, synth
 from napari_vangan.pipeline.scores import f1
-from napari_vangan.plugin import demo, layers
+from napari_vangan.plugin import demo
+from napari_vangan.plugin.history import History
+from napari_vangan.plugin.mask_layer import MaskLayer
 from napari_vangan.settings import Settings
 
 LAPTOP = (1366, 738)
@@ -36,9 +38,9 @@ def test_sample_to_export(window, wait, tmp_path, monkeypatch):
     monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getExistingDirectory", lambda *_: str(tmp_path))
     demo.open_viewer()
     _, widget = window.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
-    wait(widget, lambda: "RSOM sample skeleton" in window.layers)
-    scan, mask = window.layers["RSOM sample"].data, window.layers["RSOM sample mask"]
-    assert f1(mask.data > 0, window.layers["RSOM sample truth"].data > 0) > 0.75
+    wait(widget, lambda: "Tumour sample skeleton" in window.layers)
+    scan, mask = window.layers["Tumour sample"].data, window.layers["Tumour sample mask"]
+    assert f1(mask.data > 0, window.layers["Tumour sample truth"].data > 0) > 0.75
 
     window.dims.ndisplay = 2
     widget.findChild(QSlider, "threshold").setValue(70)
@@ -46,11 +48,12 @@ def test_sample_to_export(window, wait, tmp_path, monkeypatch):
     wait(widget)
     expected = vg.segment(scan, 20) > 0.7
     assert np.array_equal(mask.data, expected)
-    assert np.array_equal(io.read_mask(tmp_path / "RSOM sample_mask.tif").data, expected)
-    exported = pd.read_csv(tmp_path / "RSOM sample_summary.csv").iloc[0]
-    for key, value in vg.measure(expected, 20).summary.items():
+    assert np.array_equal(io.read_mask(tmp_path / "Tumour sample_mask.tif").data, expected)
+    exported = pd.read_csv(tmp_path / "Tumour sample_summary.csv").iloc[0]
+    for key, value in vg.analyze(scan, 20, threshold=0.7).summary.items():
         assert exported[key] == pytest.approx(value, nan_ok=True)
     assert {".graphml", ".png", ".json"} <= {path.suffix for path in tmp_path.iterdir()}
+    assert widget.findChild(QScrollArea).widget().minimumSizeHint().height() < LAPTOP[1] - 130
 
     press(widget, "Segment")
     window.window.remove_dock_widget(widget)
@@ -60,18 +63,18 @@ def test_sample_to_export(window, wait, tmp_path, monkeypatch):
         _, widget = window.window.add_plugin_dock_widget("napari-vangan", name)
         assert widget.minimumSizeHint().width() < LAPTOP[0] / 3
         assert widget.minimumSizeHint().height() < LAPTOP[1] / 2
-    assert (widget.scan.layer.name, widget.scan.modality.value()) == ("PACT sample", "pact")
+    assert widget.scan.layer.name == "PACT sample"
     press(widget, "Segment")  # and quit while it runs
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 2, 0)])
 def test_a_slider_step_reaches_the_screen(make_napari_viewer, tubes, order):
     viewer = make_napari_viewer(show=True)
-    mask = layers.add_mask(viewer, viewer.add_image(tubes), tubes, Settings())
+    mask = viewer.add_layer(MaskLayer(tubes, Settings(), History(tubes.shape)))
     viewer.dims.order = order
     viewer.dims.set_point(order[0], 10)
     before = viewer.screenshot(flash=False)
-    mask.cut(Settings(threshold=0.1))
+    mask.show(Settings(threshold=0.1))
     stepped = viewer.screenshot(flash=False)
     mask.refresh()
     assert not np.array_equal(stepped, before)
@@ -81,11 +84,11 @@ def test_a_slider_step_reaches_the_screen(make_napari_viewer, tubes, order):
 def test_a_real_scan(window, wait, data, tmp_path):
     _, widget = window.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
     window.open(data / "pact" / "human_vessel.tif", plugin="napari-vangan")
-    widget.scan.modality.choose("pact")
+    widget.choose(modality="pact")
     press(widget, "Segment")
     wait(widget, lambda: "human_vessel skeleton" in window.layers)
     assert not widget.measure.export_button.isEnabled()  # the file gives no voxel size
-    widget.scan.size_field.presets.setCurrentText("PACT (50 µm cubes)")
+    widget.scan.voxel_size.presets.actions()[-1].trigger()
     widget.measure.export(tmp_path)
     wait(widget)
     mask = io.read_mask(tmp_path / "human_vessel_mask.tif").data

@@ -8,9 +8,8 @@ from napari_vangan.plugin import layers, reader
 def open_viewer() -> napari.Viewer:
     """The window appears at once, and the sample is segmented in it."""
     viewer = napari.Viewer(title="VAN-GAN")
-    layers.add_scan(viewer, reader.rsom_sample())
+    layers.add_scan(viewer, reader.tumour_sample())
     viewer.dims.ndisplay = 3
-    viewer.canvas.overlays.scale_bar.visible = True
     _, widget = viewer.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
     widget.segment.run_button.click()
     return viewer

@@ -76,6 +76,7 @@ class FinetuneWidget(Panel):
         self.more = Form(
             "",
             setting_field("model", label="Start from"),
+            *map(setting_field, ("depth", "vessels", "scale")),
             PathEdit(
                 "Optional folder",
                 name="labels",

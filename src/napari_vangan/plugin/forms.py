@@ -6,6 +6,7 @@ values by name, so a form whose fields are named after a function's arguments ca
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,17 @@ class Form(_Layout):
             yield from () if row.label else row.fields()
 
 
+def display(field: Any, value: Any) -> None:
+    """Show a value that is held elsewhere, without a signal.
+
+    The field is touched only if that value has changed, so that whatever is being typed into it stays.
+    """
+    if field.native.property("displayed") != (shown := repr(value)):
+        field.native.setProperty("displayed", shown)
+        with field.changed.blocked():
+            getattr(field, "use", partial(setattr, field, "value"))(value)
+
+
 def folded(title: str, *parts: Part) -> QCollapsible:
     """Options that few need, hidden until their title is clicked."""
     # The arrow is text, as superqt's icons stay black in a dark theme.
@@ -93,6 +105,10 @@ def folded(title: str, *parts: Part) -> QCollapsible:
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
     return made
+
+
+def retitle(options: QCollapsible, title: str) -> None:
+    options.setText(f"{'▸▾'[options.isExpanded()]} {title}")
 
 
 class _ChoiceEvents(QObject):
@@ -137,6 +153,8 @@ class Choice(ComboBox):
             self.reset_choices()
             if chosen in self.choices:
                 self.value = chosen
+            elif options:
+                self.native.setCurrentIndex(0)  # Qt chooses nothing in a list that has a placeholder
 
 
 def _write_inside(box: QLineEdit, left: str, right: str) -> None:

@@ -3,24 +3,22 @@
 import uuid
 import weakref
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels, Layer, Points
+from napari.layers import Image, Labels, Layer, Points, Vectors
 from napari.types import FullLayerData
 from napari.utils import Colormap, DirectLabelColormap
 
 from napari_vangan.io import Scan
-from napari_vangan.plugin import placement, sources
-from napari_vangan.plugin.mask_layer import MaskLayer
-from napari_vangan.settings import Settings, VoxelSize
+from napari_vangan.plugin import placement, scans
+from napari_vangan.settings import VoxelSize
 
 MASK_COLOUR, TRUTH_COLOUR = "#2f9bff", "#3ddc97"
 CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "blue", "red")
 NAMED_COLOURS = {"LF": "red", "HF": "green", "red": "red", "green": "green", "blue": "blue"}
 ON_TOP: dict[str, Any] = {"blending": "translucent_no_depth"}  # in 3D, seen through what is in front
-
-MEASURED = ("skeleton", "junctions", "selected vessel")  # the roles of layers that measuring makes
 
 _origins: "weakref.WeakKeyDictionary[Layer, tuple[weakref.ref[Layer], str]]" = weakref.WeakKeyDictionary()
 
@@ -28,14 +26,18 @@ _origins: "weakref.WeakKeyDictionary[Layer, tuple[weakref.ref[Layer], str]]" = w
 def scan_layers(scan: Scan, name: str, truth: np.ndarray | None = None) -> list[FullLayerData]:
     """One layer for each channel, and one for a true mask."""
     axes = scan.axes.replace("C", "").replace("S", "")
+    shape = [side for side, axis in zip(scan.data.shape, scan.axes, strict=True) if axis in axes]
+    placed = placement.calibration(scan.voxel_size, shape) | {"axis_labels": tuple(axes.lower())}
     notes = {"name": name, "opened": uuid.uuid4().hex, "known_sizes": scan.known_sizes}
-    notes["files"] = [str(path) for path in sorted(scan.sources)]
-    placed = placement.calibration(scan.voxel_size, len(axes)) | {"axis_labels": tuple(axes.lower())}
+    notes |= {"depth_axis": scan.depth_axis, "size_note": scan.size_note}
     made: list[Any] = []
     for index, channel in enumerate(scan.channel_names or [""]):
         data = scan.data[(slice(None),) * scan.axes.index("C") + (index,)] if channel else scan.data
         options = placed | {"name": f"{name} {channel}".strip(), "rgb": "S" in scan.axes, "multiscale": False}
-        options["metadata"] = {sources.KEY: notes | {"band": channel if scan.has_bands else None}}
+        # The file is a result's source only for as long as the layer holds the array that was read from it.
+        own = {"scan": replace(scan, data=None), "data_id": id(data)}
+        own |= {"band": channel if scan.has_bands else None, "channel": index} if channel else {}
+        options["metadata"] = {scans.KEY: notes | own}
         if "S" not in scan.axes:
             options["contrast_limits"] = contrast_limits(data)
         if channel:
@@ -43,8 +45,8 @@ def scan_layers(scan: Scan, name: str, truth: np.ndarray | None = None) -> list[
             options |= {"colormap": colour, "blending": "additive"}
         made.append((data, options, "image"))
     if truth is not None:
-        options = {"name": f"{name} truth", "colormap": _one_colour(TRUTH_COLOUR), "visible": False}
-        made.append((truth.view(np.uint8), placed | options | {"metadata": {sources.KEY: notes}}, "labels"))
+        options = {"name": f"{name} truth", "colormap": one_colour(TRUTH_COLOUR), "visible": False}
+        made.append((truth.view(np.uint8), placed | options | {"metadata": {scans.KEY: notes}}, "labels"))
     return made
 
 
@@ -75,26 +77,32 @@ def add_scan(viewer: Any, layer_data: Sequence[FullLayerData]) -> Layer:
 
 def add_projection(viewer: Any, scan: Layer, picture: np.ndarray) -> Image:
     """A stack as seen from above, which is a scan in its own right."""
-    name, limits = f"{sources.source_of(viewer, scan).name} projection", contrast_limits(picture)
-    options = placement.placement(scan, 2) | {"metadata": {sources.KEY: {"vessels": "bright"}}}
-    _look_from_above(viewer)
+    name, limits = f"{scans.name_of(viewer, scan)} projection", contrast_limits(picture)
+    options = placement.placement(scan, 2) | {"metadata": {scans.KEY: {"settings": {"vessels": "bright"}}}}
+    look_from_above(viewer)
     return viewer.add_layer(Image(picture, name=name, contrast_limits=limits, **options))
 
 
 def add_latents(viewer: Any, scan: Layer, pictures: Mapping[str, np.ndarray]) -> None:
     """What the 2D model sees in a picture, by role."""
     for role, picture in pictures.items():
-        _add(viewer, scan, role, Image, picture, rgb=picture.ndim == 3, contrast_limits=(0, 1))
+        add(viewer, scan, role, Image, picture, rgb=picture.ndim == 3, contrast_limits=(0, 1))
 
 
-def add_depth_map(viewer: Any, scan: Layer, colours: np.ndarray) -> Image:
-    _look_from_above(viewer)
-    return _add(viewer, scan, "depth map", Image, colours, ndim=2, rgb=True)
-
-
-def _look_from_above(viewer: Any) -> None:
+def look_from_above(viewer: Any) -> None:
     viewer.dims.ndisplay = 2
     viewer.dims.order = tuple(range(viewer.dims.ndim))
+
+
+def look_from_the_side(viewer: Any, layer: Layer, depth_axis: int) -> None:
+    """Show the middle slice across `layer` in which depth runs down the screen."""
+    first = viewer.dims.ndim - 3
+    if viewer.dims.ndisplay == 3 or first + depth_axis not in viewer.dims.displayed:
+        sliced, across = (axis for axis in range(3) if axis != depth_axis)
+        viewer.dims.ndisplay = 2
+        viewer.dims.order = (*range(first), first + sliced, first + depth_axis, first + across)
+        placement.show_slice(viewer, layer, sliced, layer.data.shape[sliced] // 2)
+        viewer.reset_view()
 
 
 def belongs_to(viewer: Any, layer: Layer) -> Layer | None:
@@ -134,24 +142,25 @@ def follow(viewer: Any, scan: Layer) -> None:
                     setattr(layer, option, value)
 
 
-def _add(
+def add(
     viewer: Any, scan: Layer, role: str, kind: type[Layer], *data: Any, ndim: int = 0, **options: Any
 ) -> Any:
+    """Make a layer that lies on `scan`, in place of any that has this role. The selection stays."""
     remove(viewer, scan, role)
-    name = f"{sources.source_of(viewer, scan).name} {role}"
+    name = f"{scans.name_of(viewer, scan)} {role}"
     layer = kind(
         *data, name=name, **placement.placement(scan, ndim or placement.spatial_ndim(scan)), **options
     )
     _origins[layer] = (weakref.ref(scan), role)
     selected = list(viewer.layers.selection)
     viewer.add_layer(layer)
-    if selected and kind is not MaskLayer:  # the user may be painting
+    if selected:  # the user may be painting
         viewer.layers.selection.clear()
         viewer.layers.selection.update(selected)
     return layer
 
 
-def _one_colour(colour: str) -> DirectLabelColormap:
+def one_colour(colour: str) -> DirectLabelColormap:
     return DirectLabelColormap(color_dict={0: "transparent", 1: colour, None: colour})
 
 
@@ -160,7 +169,7 @@ def show_probabilities(viewer: Any, scan: Layer, role: str, probabilities: np.nd
     if layer is None or layer.data.shape != probabilities.shape:
         glow = Colormap([(0.5, 0, 0.4, 0), (0.9, 0.25, 0.2, 0.6), (1, 0.85, 0.2, 0.9)], name="probability")
         options: dict[str, Any] = ON_TOP | {"colormap": glow, "contrast_limits": (0, 1)}
-        return _add(viewer, scan, role, Image, probabilities, rgb=False, **options)
+        return add(viewer, scan, role, Image, probabilities, rgb=False, **options)
     if layer.data is probabilities:
         layer.refresh(extent=False, thumbnail=False)
     else:
@@ -168,28 +177,23 @@ def show_probabilities(viewer: Any, scan: Layer, role: str, probabilities: np.nd
     return layer
 
 
-def add_mask(viewer: Any, scan: Layer, probabilities: np.ndarray, settings: Settings) -> MaskLayer:
-    options = {"colormap": _one_colour(MASK_COLOUR), "opacity": 0.5, "iso_gradient_mode": "smooth"}
-    return _add(viewer, scan, "mask", MaskLayer, probabilities, settings, **options)
-
-
-def show_skeleton(viewer: Any, scan: Layer, classes: np.ndarray, colours: np.ndarray) -> Labels:
-    """`classes` holds, along the centre lines, 1 plus an index into `colours`."""
-    shades: dict[Any, Any] = {0: "transparent", None: "white"}
-    colormap = DirectLabelColormap(color_dict=shades | dict(enumerate(colours, 1)))
-    layer = find(viewer, scan, "skeleton")
-    if layer is None or layer.data.shape != classes.shape:
-        options: dict[str, Any] = ON_TOP | {"opacity": 1, "rendering": "translucent"}
-        layer = _add(viewer, scan, "skeleton", Labels, classes, colormap=colormap, **options)
-    else:
-        layer.colormap, layer.data = colormap, classes
-    layer.editable = False
+def show_lines(viewer: Any, scan: Layer, role: str, steps: np.ndarray, colours: Any, width: float) -> Vectors:
+    """`steps` is (n, 2, ndim): the start of each straight piece, and the way to its end."""
+    layer = find(viewer, scan, role)
+    if layer is None or layer.ndim != steps.shape[2]:
+        options: dict[str, Any] = ON_TOP | {"vector_style": "line", "opacity": 1, "edge_width": width}
+        layer = add(viewer, scan, role, Vectors, steps[:0], **options)
+    layer.data = steps
+    if len(steps):
+        layer.edge_color = colours
     return layer
 
 
-def show_points(viewer: Any, scan: Layer, role: str, points: np.ndarray, colour: str) -> Points:
+def show_points(viewer: Any, scan: Layer, role: str, points: Any, colour: str, **style: Any) -> Points:
     options: dict[str, Any] = ON_TOP | {"face_color": colour, "border_width": 0, "opacity": 0.85}
-    layer = _add(viewer, scan, role, Points, points, size=3, canvas_size_limits=(6, 14), **options)
+    options |= {"size": 3, "canvas_size_limits": (6, 14)} | style
+    inside = np.clip(points, 0, np.subtract(placement.spatial_shape(scan), 1))  # or the sliders would grow
+    layer = add(viewer, scan, role, Points, inside.astype(float), **options)
     layer.editable = False
     return layer
 
@@ -205,6 +209,6 @@ def calibrate(viewer: Any, scan: Layer, sizes: VoxelSize | None) -> None:
         and np.array_equal(layer.scale[-ndim:], scan.scale[-min(ndim, layer.ndim) :])
         and layer.units[-1] == scan.units[-1]
     ]
-    for layer in [*sources.family(viewer, scan), *drawn]:
+    for layer in [*scans.family(viewer, scan), *drawn]:
         placement.calibrate(layer, sizes and sizes[-layer.ndim :])
         follow(viewer, layer)

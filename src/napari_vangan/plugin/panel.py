@@ -10,21 +10,19 @@ from qtpy.QtCore import QEvent, QObject, QSize, Qt, Signal
 from qtpy.QtWidgets import QProgressBar, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_vangan.errors import InputError
-from napari_vangan.plugin.controls import Note, button, row
-from napari_vangan.plugin.forms import Part, native
+from napari_vangan.plugin.controls import Note, button
+from napari_vangan.plugin.forms import Part, Row, native
+from napari_vangan.plugin.napari_private import unwrapped
 from napari_vangan.plugin.workers import Runner
 from napari_vangan.progress import Progress
 
 logger = logging.getLogger(__name__)
 
+DLL_INIT_FAILED = 1114  # a Windows error code
+
 STYLE = """
 QPushButton[main="true"]:enabled {{ background-color: {accent}; font-weight: bold; }}
 QPushButton[main="true"]:hover {{ background-color: {hover}; }}
-QGroupBox {{ font-weight: bold; border: none; border-top: 1px solid {rule}; border-radius: 0;
-             margin-top: 13px; padding: 0; }}
-QGroupBox QWidget {{ font-weight: normal; }}
-QGroupBox::title {{ left: 0; top: 5px; padding: 0 6px 0 0; }}
-QGroupBox:flat {{ border: none; margin-top: 0; }}
 QLabel#heading {{ font-weight: bold; border-bottom: 1px solid {rule}; padding-top: 2px; }}
 QLabel[objectName="magicgui.QLabel"] {{ min-width: {label_width}px; }}
 QLabel#inside {{ color: {hint}; background: none; padding: 0; }}
@@ -32,36 +30,33 @@ QLineEdit {{ min-height: 16px; }}
 QComboBox {{ padding: 3px 0 3px 6px; }}
 QComboBox::drop-down {{ width: 20px; }}
 QCollapsible > QPushButton, QCollapsible > QPushButton:checked {{ background: none; padding-left: 0; }}
-Number, QLineEdit, Log {{ background-color: {well}; border: 1px solid {rule}; border-radius: 2px; }}
-Number {{ min-width: 24px; min-height: 18px; padding: 1px 2px; }}
-QLineEdit#text {{ min-height: 16px; }}
-Choice {{ padding: 3px 0 3px 6px; }}
-Choice::drop-down {{ width: 20px; }}
+QLineEdit, Log {{ background-color: {well}; border: 1px solid {rule}; border-radius: 2px; }}
 QProgressBar::chunk {{ background-color: {accent}; }}
+Note[tone="good"] {{ color: {good}; }}
+QPushButton:checked {{ background-color: {accent}; }}
 Note[tone="hint"] {{ color: {hint}; }}
 Note[tone="warning"] {{ color: {warning}; }}
 Note[tone="error"] {{ color: {error}; }}
 """
 TONES = {
-    "dark": {"hint": "#a9b0bb", "warning": "#f0c040", "error": "#ff8f87"},
-    "light": {"hint": "#585a60", "warning": "#855400", "error": "#b3141e"},
+    "dark": {"good": "#6fdc8c", "hint": "#a9b0bb", "warning": "#f0c040", "error": "#ff8f87"},
+    "light": {"good": "#146c2e", "hint": "#585a60", "warning": "#855400", "error": "#b3141e"},
 }
 
 
 class Panel(QWidget):
     dismissed = Signal()  # its dock was closed
 
-    def __init__(self, viewer: ViewerModel) -> None:
+    def __init__(self, viewer: ViewerModel, runner: Runner | None = None) -> None:
         super().__init__()
-        # napari may pass a proxy, whose layers would never be identical to those in its events.
-        self.viewer: Any = getattr(viewer, "__wrapped__", viewer)
+        self.viewer = unwrapped(viewer)
         self.closed = False
-        self.runner = Runner(self)
+        self.runner = runner or Runner(self)
         self.status = Note()
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar()
         self.cancel_button = button("Cancel", "Stop what is running.", self.cancel)
-        self._progress = row(self.bar, self.cancel_button, stretch=(1, 0))
+        self._progress = Row(self.bar, self.cancel_button, stretch=(1, 0)).native
         self._progress.hide()
 
         content = QWidget()
@@ -126,6 +121,11 @@ class Panel(QWidget):
             message = str(error)
         elif isinstance(error, MemoryError) or "out of memory" in str(error).lower():
             message = "Out of memory: close other scans or programs, or crop this scan, and try again."
+        elif getattr(error, "winerror", None) == DLL_INIT_FAILED:
+            message = (
+                "torch cannot load beside this old Qt: run `pip install -U PyQt6 PyQt6-Qt6` and restart "
+                "napari, or start it with `vangan demo`."
+            )
         else:
             logger.error("A VAN-GAN widget failed", exc_info=error)
             message = (
@@ -137,7 +137,7 @@ class Panel(QWidget):
         """Bring the controls in line with what is running."""
 
     def _job_changed(self) -> None:
-        running = self.runner.job is not None
+        running = self.runner.job is not None and not self.runner.job.hidden
         if running and not self._progress.isVisibleTo(self):
             self.bar.setRange(0, 0)
         if self.runner.busy:
@@ -171,7 +171,7 @@ class Panel(QWidget):
             "well": theme.console,
         }
         colours = {name: colour.as_hex() for name, colour in shades.items()} | TONES[theme.type]
-        self.setStyleSheet(STYLE.format(**colours, label_width=self.fontMetrics().averageCharWidth() * 17))
+        self.setStyleSheet(STYLE.format(**colours, label_width=self.fontMetrics().averageCharWidth() * 18))
 
 
 class _Attempt(QObject):

@@ -1,5 +1,8 @@
 """Where a layer's voxels are in the world: calibration, the part in view, and drawn regions."""
 
+import itertools
+import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -12,6 +15,7 @@ from napari_vangan.settings import VoxelSize
 PREVIEW_VOXELS = 4_000_000
 PREVIEW_SLICES = 16  # at least
 PREVIEW_SIDE_3D = 160
+CLICK_PIXELS = 8  # by which a click in 3D may miss a vessel
 
 
 def spatial_ndim(layer: Layer) -> int:
@@ -49,17 +53,28 @@ def voxel_size(layer: Layer) -> VoxelSize | None:
     return tuple(float(f"{step:.12g}") for step in steps)
 
 
-def calibration(sizes: VoxelSize | None, ndim: int) -> dict[str, Any]:
-    """The scale and units of a layer with `ndim` axes."""
-    sizes = sizes or ()
-    others = ndim - len(sizes)
-    return {"scale": (1.0,) * others + tuple(sizes), "units": ("pixel",) * others + ("um",) * len(sizes)}
+def _reaching(step: float, count: int) -> float:
+    """`step`, changed in its last bits if napari's slider would otherwise stop one slice short.
+
+    napari counts slices as int(extent / step) + 1, and that quotient can fall just below a whole number.
+    """
+    while int((count - 1) * step / step) < count - 1:
+        step = math.nextafter(step, 0)
+    return step
+
+
+def calibration(sizes: VoxelSize | None, shape: Sequence[int]) -> dict[str, Any]:
+    """The scale and units of a layer of this shape, whose last axes have these sizes in µm."""
+    others = len(shape) - len(sizes or ())
+    steps = tuple(_reaching(size, count) for size, count in zip(sizes or (), shape[others:], strict=True))
+    return {"scale": (1.0,) * others + steps, "units": ("pixel",) * others + ("um",) * len(steps)}
 
 
 def calibrate(layer: Layer, sizes: VoxelSize | None) -> None:
     """Give the layer's last axes these sizes in µm, or take its calibration away."""
     ndim = len(sizes) if sizes else spatial_ndim(layer)
-    wanted = calibration(sizes, ndim)
+    shape = layer.level_shapes[0][: layer.ndim] if hasattr(layer, "level_shapes") else (1,) * ndim
+    wanted = calibration(sizes, shape[-ndim:])
     scale = np.array(layer.scale, dtype=float)
     scale[-ndim:] = np.sign(scale[-ndim:]) * wanted["scale"] / _stretch(layer)[-ndim:]
     layer.translate = layer.translate * scale / layer.scale
@@ -97,11 +112,48 @@ def to_world(viewer: Any, layer: Layer, voxel: Any) -> np.ndarray:
     return np.array(layer.data_to_world(voxel)) * _world_per_unit(viewer, layer)
 
 
-def look_at(viewer: Any, layer: Layer, voxel: Any) -> None:
+def look_at(viewer: Any, layer: Layer, voxel: Any, voxels_across: float | None = None) -> None:
+    """Centre the view on a voxel, and zoom until the canvas is about `voxels_across` voxels high."""
+    if voxels_across:
+        sides = to_world(viewer, layer, np.ones(layer.ndim)) - to_world(viewer, layer, np.zeros(layer.ndim))
+        viewer.scene.camera.zoom = min(viewer.canvas.size) / (voxels_across * np.abs(sides).max())
     point = np.array(viewer.dims.point, dtype=float)
     point[-layer.ndim :] = to_world(viewer, layer, voxel)
     viewer.dims.point = tuple(point)
     viewer.scene.camera.center = tuple(point[list(viewer.dims.displayed)])
+
+
+def show_slice(viewer: Any, layer: Layer, axis: int, index: int) -> None:
+    """Move the slider of one of `layer`'s axes."""
+    voxel = to_voxel(viewer, layer, viewer.dims.point)
+    voxel[axis] = index
+    viewer.dims.set_point(viewer.dims.ndim - layer.ndim + axis, to_world(viewer, layer, voxel)[axis])
+
+
+def clicked_voxel(viewer: Any, mask: Layer, event: Any) -> np.ndarray | None:
+    """The voxel under the pointer. In 3D it is the middle of the nearest vessel that is seen there."""
+    shape, at = np.array(spatial_shape(mask)), to_voxel(viewer, mask, event.position)
+    if viewer.dims.ndisplay == 2 or mask.ndim == 2:
+        return np.rint(at).astype(int) if ((at > -0.5) & (at < shape - 0.5)).all() else None
+
+    def in_voxels(direction: np.ndarray) -> np.ndarray:
+        return to_voxel(viewer, mask, np.add(event.position, direction)) - at
+
+    shown, sideways = list(event.dims_displayed), np.zeros(viewer.dims.ndim)
+    ahead, up = np.asarray(event.view_direction), np.asarray(event.up_direction)
+    sideways[shown] = np.cross(ahead[shown], up[shown])
+    step = in_voxels(ahead) / np.linalg.norm(in_voxels(ahead))
+    reach = np.linalg.norm(shape) / 2
+    ray = at + (np.arange(-reach, reach, 0.5) + (shape / 2 - at) @ step)[:, None] * step
+    pixel = np.array([in_voxels(up), in_voxels(sideways)]) / viewer.scene.camera.zoom
+    misses = itertools.product(range(-CLICK_PIXELS, CLICK_PIXELS + 1, 2), repeat=2)
+    for miss in sorted(misses, key=np.linalg.norm):
+        voxels = np.rint(ray + miss @ pixel).astype(int)
+        voxels = voxels[((voxels >= 0) & (voxels < shape)).all(axis=1)]
+        if (inside := np.asarray(mask.data)[tuple(voxels.T)] != 0).any():
+            first = int(inside.argmax())
+            return voxels[first + int(np.append(inside[first:], False).argmin()) // 2]
+    return None
 
 
 def visible_box(viewer: Any, layer: Layer) -> tuple[slice, ...]:
@@ -134,10 +186,14 @@ def _around(centre: np.ndarray, size: Any, shape: np.ndarray) -> tuple[np.ndarra
     return low, low + size
 
 
-def outlines(viewer: Any, shapes: Shapes, layer: Layer) -> list[np.ndarray]:
-    """The closed shapes, as polygons in `layer`'s voxels. Those of a 2D layer have only y and x."""
-    found = []
-    for corners, kind in zip(shapes.data, shapes.shape_type, strict=True):
+def outlines(viewer: Any, shapes: Shapes, layer: Layer) -> dict[str, list[np.ndarray]]:
+    """The closed shapes, as polygons in `layer`'s voxels. Those of a 2D layer have only y and x.
+
+    They are grouped by the layer's feature "name", if it has one.
+    """
+    found: dict[str, list[np.ndarray]] = {}
+    names = shapes.features.get("name", [None] * len(shapes.data))
+    for corners, kind, name in zip(shapes.data, shapes.shape_type, names, strict=True):
         if kind in ("line", "path"):
             continue
         if kind == "ellipse":  # stored as its bounding box
@@ -147,31 +203,8 @@ def outlines(viewer: Any, shapes: Shapes, layer: Layer) -> list[np.ndarray]:
         world = np.tile(np.array(viewer.dims.point, dtype=float), (len(corners), 1))
         world[:, -shapes.ndim :] = [to_world(viewer, shapes, corner) for corner in corners]
         ndim = min(shapes.ndim, spatial_ndim(layer))
-        found.append(np.array([to_voxel(viewer, layer, point)[-ndim:] for point in world]))
+        polygon = np.array([to_voxel(viewer, layer, point)[-ndim:] for point in world])
+        found.setdefault(name if isinstance(name, str) and name else shapes.name, []).append(polygon)
     if not found:
         raise InputError(f"{shapes.name} has no closed shape: draw a rectangle, ellipse or polygon in it.")
     return found
-
-
-def fill_outlines(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
-    """Outlines on one slice go through the whole stack. Between outlined slices, the nearest one holds."""
-    from skimage.draw import polygon2mask
-
-    if len(shape) == 2:
-        return np.any([polygon2mask(shape, polygon) for polygon in polygons], axis=0)
-    if polygons[0].shape[1] == 2:
-        return np.broadcast_to(fill_outlines(polygons, shape[1:]), shape).copy()
-    across = {int(np.ptp(polygon, axis=0).argmin()) for polygon in polygons}
-    if len(across) > 1:
-        raise InputError("The region's outlines were drawn from different sides: draw them all in one view.")
-    axis = across.pop()
-    region = np.zeros(shape, bool)
-    planes = np.moveaxis(region, axis, 0)
-    drawn: dict[int, list[np.ndarray]] = {}
-    for polygon in polygons:
-        drawn.setdefault(round(polygon[:, axis].mean()), []).append(np.delete(polygon, axis, axis=1))
-    filled = {index: fill_outlines(group, planes.shape[1:]) for index, group in drawn.items()}
-    for index in range(len(planes)):
-        if len(filled) == 1 or min(filled) <= index <= max(filled):
-            planes[index] = filled[min(filled, key=lambda outlined: abs(outlined - index))]
-    return region

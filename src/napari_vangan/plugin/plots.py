@@ -1,43 +1,57 @@
-"""Small plots and pictures, painted in the theme's colours."""
+"""Small matplotlib plots in the colours of napari's theme."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QPointF, QRectF, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
-from qtpy.QtWidgets import QSizePolicy, QWidget
+from matplotlib import rc_context
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+from qtpy.QtCore import QEvent, QSize
+from qtpy.QtWidgets import QSizePolicy
 
 LINE_COLOURS = ("#4f8ff7", "#f28e2b", "#33b07a", "#e15759", "#b07ae0", "#b5a021")
-Align = Qt.AlignmentFlag
+SIDE_VIEW_GAMMA = 0.6  # deep vessels are far dimmer than the epidermis
+CURVE_POINTS = 60  # a training curve is averaged down to this many
 
 
-class Plot(QWidget):
+class Plot(FigureCanvasQTAgg):
+    """A figure that `plot` fills in afresh, only while it is on screen."""
+
+    _outdated = True
+
     def __init__(self, height: int, tip: str = "") -> None:
-        super().__init__()
+        super().__init__(Figure(facecolor="none"))
         self.setMinimumHeight(height)
         self.setToolTip(tip)
+        self.setStyleSheet("background: transparent;")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
-    def paintEvent(self, event: Any) -> None:
-        with QPainter(self) as painter:
-            painter.setPen(self.ink())
-            self.draw(painter, QRectF(self.rect()), self.fontMetrics().height())
-
-    def ink(self, alpha: int = 255) -> QColor:
-        colour = QColor(self.palette().windowText().color())
-        colour.setAlpha(alpha)
-        return colour
-
-    def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
+    def plot(self, figure: Figure) -> None:
         raise NotImplementedError
 
+    def replot(self) -> None:
+        self._outdated = True
+        self.update()
 
-def _bars(painter: QPainter, area: QRectF, heights: np.ndarray, colours: Sequence[QColor], gap: int) -> None:
-    edges = np.round(np.linspace(area.left(), area.right(), len(heights) + 1))
-    tall = heights / max(heights.max(), 1e-12) * area.height()
-    for left, right, height, colour in zip(edges[:-1], edges[1:], tall, colours, strict=True):
-        painter.fillRect(QRectF(left, area.bottom() - height, right - left - gap, height), colour)
+    def sizeHint(self) -> QSize:
+        return QSize(100, self.minimumHeight())
+
+    def changeEvent(self, event: Any) -> None:
+        self._outdated |= event.type() == QEvent.Type.PaletteChange
+        super().changeEvent(event)
+
+    def paintEvent(self, event: Any) -> None:
+        if self._outdated:
+            self._outdated = False
+            ink = self.palette().windowText().color().name()
+            inked = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
+            style = {"font.size": 8, "axes.facecolor": "none", "axes.spines.top": False}
+            with rc_context(dict.fromkeys(inked, ink) | style | {"axes.spines.right": False}):
+                self.figure.clear()
+                self.plot(self.figure)
+                self.draw()
+        super().paintEvent(event)
 
 
 class ThresholdHistogram(Plot):
@@ -45,30 +59,36 @@ class ThresholdHistogram(Plot):
 
     def __init__(self, colour: str) -> None:
         super().__init__(
-            30, "How many voxels have each probability, on a log scale.\nThe coloured ones are vessel."
+            22, "How many voxels have each probability, on a log scale.\nThe coloured ones are vessel."
         )
-        self._colour = QColor(colour)
-        self._counts, self._threshold = np.zeros(1), 0.5
+        self._colour, self._counts, self._threshold = colour, np.zeros(1), 0.5
 
     def display(self, counts: np.ndarray | None, threshold: float) -> None:
-        self._counts, self._threshold = np.zeros(1) if counts is None else counts, threshold
-        self.update()
+        if counts is not self._counts or threshold != self._threshold:
+            self._counts, self._threshold = np.zeros(1) if counts is None else counts, threshold
+            self.replot()
 
-    def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
-        area = area.adjusted(9, 0, -9, 0)
-        painter.fillRect(area, self.ink(14))
-        centres = (np.arange(len(self._counts)) + 0.5) / len(self._counts)
-        colours = [self._colour if centre > self._threshold else self.ink(90) for centre in centres]
-        _bars(painter, area, np.log1p(self._counts), colours, 0)
-        if self._counts.any():
-            x = area.left() + self._threshold * area.width()
-            painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
+    def plot(self, figure: Figure) -> None:
+        from matplotlib.patches import Polygon
+
+        # Drawn on the bare figure: making axes would take longer than the rest of a slider step.
+        edge = 9 / max(self.width(), 20)  # half the slider's handle
+        heights = np.log1p(self._counts) / np.log1p(max(self._counts.max(), 1))
+        centres = (np.arange(len(heights)) + 0.5) / len(heights)
+        for part, colour in (
+            (centres <= self._threshold, "#80808090"),
+            (centres > self._threshold, self._colour),
+        ):
+            if part.any():
+                x = edge + (1 - 2 * edge) * centres[part]
+                outline = np.column_stack([[x[0], *x, x[-1]], [0, *heights[part], 0]])
+                figure.add_artist(Polygon(outline, facecolor=colour, transform=figure.transFigure))
 
 
 class Histogram(Plot):
     def __init__(self) -> None:
-        super().__init__(90, "The number of segments in each range. Choose another column above.")
-        self.counts, self._edges = np.zeros(0), np.zeros(0)
+        super().__init__(110, "The number of segments in each range. Choose another column above.")
+        self.counts, self._edges = np.zeros(0), np.zeros(1)
 
     def display(self, values: np.ndarray) -> None:
         values = values[np.isfinite(values)]
@@ -77,76 +97,79 @@ class Histogram(Plot):
             low, high = low - (reach := abs(low) / 10 or 1), high + reach
         bins = int(np.clip(2 * len(values) ** 0.5, 5, 40))
         self.counts, self._edges = np.histogram(values, bins, (low, high))
-        self.update()
+        self.replot()
 
-    def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
-        if not self.counts.any():
-            return
-        bars = area.adjusted(4, line + 2, -4, -line - 2)
-        painter.drawText(area, Align.AlignTop | Align.AlignLeft, f" {self.counts.max():,} segments")
-        _bars(painter, bars, self.counts, [QColor(LINE_COLOURS[0])] * len(self.counts), 1)
-        ticks = np.linspace(self._edges[0], self._edges[-1], 3)
-        for tick, side in zip(ticks, (Align.AlignLeft, Align.AlignHCenter, Align.AlignRight), strict=True):
-            painter.drawText(area.adjusted(4, 0, -4, 0), Align.AlignBottom | side, number_text(tick))
-        painter.setPen(self.ink(70))
-        painter.drawLine(bars.topLeft(), bars.topRight())
-        painter.drawLine(bars.bottomLeft(), bars.bottomRight())
+    def plot(self, figure: Figure) -> None:
+        figure.set_layout_engine("constrained")
+        axes = figure.add_subplot(ylabel="Segments")
+        axes.stairs(self.counts, self._edges, fill=True, color=LINE_COLOURS[0])
+        axes.locator_params("y", integer=True)
 
 
-class ColourKey(Plot):
-    """A colour bar between its lowest and highest value."""
+class Profile(Plot):
+    """One line with labelled axes."""
+
+    def __init__(self, x_label: str, y_label: str, tip: str) -> None:
+        super().__init__(110, tip)
+        self._labels = {"xlabel": x_label, "ylabel": y_label}
+        self.x = self.y = np.zeros(0)
+
+    def display(self, x: np.ndarray, y: np.ndarray) -> None:
+        self.x, self.y = x, y
+        self.replot()
+
+    def plot(self, figure: Figure) -> None:
+        figure.set_layout_engine("constrained")
+        axes = figure.add_subplot(**self._labels)
+        axes.plot(self.x, self.y, color=LINE_COLOURS[0])
+        axes.locator_params("y", integer=True)
+        axes.set(xlim=(0, None), ylim=(0, None))
+
+
+class SideView(Plot):
+    """An RGB picture with depth down its side."""
 
     def __init__(self) -> None:
-        super().__init__(16, "What the skeleton's colours mean.")
-        self._colours: list[QColor] = []
-        self._ends = ("", "")
+        tip = "The brightest voxels, seen from the side with the surface made level.\n"
+        tip += "RSOM's low band is red, and its high band green."
+        super().__init__(110, tip)
+        self.picture: np.ndarray | None = None
+        self._extent, self._unit = (0.0, 1.0, 1.0, 0.0), ""
 
-    def display(self, colours: np.ndarray, ends: tuple[str, str]) -> None:
-        self._colours, self._ends = [QColor.fromRgbF(*colour) for colour in colours], ends
-        self.update()
+    def display(self, picture: np.ndarray, width: float, depths: tuple[float, float], unit: str) -> None:
+        self.picture, self._extent, self._unit = picture, (0, width, depths[1], depths[0]), unit
+        self.replot()
 
-    def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
-        if self._colours:
-            low, high = (self.fontMetrics().horizontalAdvance(end) + 4 for end in self._ends)
-            painter.drawText(area, Align.AlignVCenter | Align.AlignLeft, self._ends[0])
-            painter.drawText(area, Align.AlignVCenter | Align.AlignRight, self._ends[1])
-            edge = (area.height() - 8) / 2
-            _bars(
-                painter, area.adjusted(low, edge, -high, -edge), np.ones(len(self._colours)), self._colours, 0
-            )
+    def plot(self, figure: Figure) -> None:
+        if self.picture is not None:
+            figure.set_layout_engine("constrained")
+            axes = figure.add_subplot(xlabel=f"Across ({self._unit})", ylabel=f"Depth ({self._unit})")
+            axes.imshow((self.picture / 255) ** SIDE_VIEW_GAMMA, extent=self._extent)
 
 
 class Curves(Plot):
     """Named series, each smoothed and on its own scale, with its latest value in the legend."""
 
     def __init__(self, tip: str) -> None:
-        super().__init__(120, tip)
+        super().__init__(130, tip)
         self.series: dict[str, list[tuple[int, float]]] = {}  # steps and values
 
     def extend(self, step: int, values: Mapping[str, float]) -> None:
         for name, value in values.items():
             if np.isfinite(value):
                 self.series.setdefault(name, []).append((step, value))
-        self.update()
+        longest = max(map(len, self.series.values()), default=0)
+        if longest < 10 or longest % 10 == 0:  # plotting every step would slow training down
+            self.replot()
 
-    def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        frame = area.adjusted(0, 0, 0, -line * ((len(self.series) + 1) // 2) - 2)
-        painter.fillRect(frame, self.ink(14))
-        frame.adjust(3, 3, -3, -3)
-        span = [points[end][0] for points in self.series.values() for end in (0, -1)]
-        for index, (name, points) in enumerate(self.series.items()):
-            parts = np.array_split(np.array(points), min(len(points), 60))
+    def plot(self, figure: Figure) -> None:
+        axes = figure.add_axes((0.01, 0.42, 0.96, 0.56), yticks=[])
+        for colour, (name, points) in zip(LINE_COLOURS, self.series.items(), strict=False):
+            parts = np.array_split(np.array(points), min(len(points), CURVE_POINTS))
             steps, means = np.transpose([part.mean(axis=0) for part in parts])
-            low = min(means.min(), 0)
-            ys = frame.bottom() - (means - low) / max(means.max() - low, 1e-12) * frame.height()
-            xs: Any = np.interp(steps, (min(span), max(span)), (frame.left(), frame.right()))
-            painter.setPen(QPen(QColor(LINE_COLOURS[index % len(LINE_COLOURS)]), 1.6))
-            painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in zip(xs, ys, strict=True)]))
-            at = QPointF(index % 2 * area.width() / 2, frame.bottom() + 4 + (index // 2 + 0.5) * line)
-            painter.drawLine(at, at + QPointF(12, 0))
-            painter.setPen(self.ink())
-            painter.drawText(at + QPointF(16, line / 3), f"{name} {means[-1]:.3g}")
+            axes.plot(steps, means / max(np.abs(means).max(), 1e-12), colour, label=f"{name} {means[-1]:.3g}")
+        if self.series:
+            figure.legend(loc="lower center", ncols=2, frameon=False, borderpad=0, borderaxespad=0)
 
 
 class Pictures(Plot):
@@ -154,34 +177,16 @@ class Pictures(Plot):
 
     def __init__(self, tip: str) -> None:
         super().__init__(130, tip)
-        self.images: dict[str, QImage] = {}
+        self.images: dict[str, np.ndarray] = {}
 
     def display(self, pictures: Mapping[str, np.ndarray]) -> None:
-        self.images = {}
-        for name, picture in pictures.items():
-            grey = (np.nan_to_num(picture).clip(0, 1) * 255).astype(np.uint8)
-            height, width = grey.shape
-            self.images[name] = QImage(
-                grey.tobytes(), width, height, width, QImage.Format.Format_Grayscale8
-            ).copy()
-        self.update()
+        self.images = dict(pictures)
+        self.replot()
 
-    def draw(self, painter: QPainter, area: QRectF, line: int) -> None:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        for index, (name, image) in enumerate(self.images.items()):
-            width = area.width() / len(self.images)
-            zoom = min((width - 4) / image.width(), (area.height() - line) / image.height())
-            size = image.width() * zoom, image.height() * zoom
-            painter.drawImage(QRectF((index + 0.5) * width - size[0] / 2, 0, *size), image)
-            painter.drawText(
-                QRectF(index * width, size[1], width, line), Align.AlignHCenter, name.capitalize()
-            )
-
-
-def number_text(value: Any) -> str:
-    """Counts in full, and other numbers to three or four figures."""
-    if not isinstance(value, int | float | np.number) or isinstance(value, bool):
-        return {True: "yes", False: "no", None: "–"}.get(value, str(value))
-    if np.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if abs(float(value)) >= 100 or value == int(value) else f"{value:.3g}"
+    def plot(self, figure: Figure) -> None:
+        figure.subplots_adjust(0, 0, 1, 1 - 18 / max(self.height(), 36), wspace=0.03)
+        for at, (name, picture) in enumerate(self.images.items(), 1):
+            axes = figure.add_subplot(1, len(self.images), at)
+            axes.imshow(np.nan_to_num(picture), cmap="gray", vmin=0, vmax=1)
+            axes.set_title(name.capitalize(), pad=3)
+            axes.set_axis_off()

@@ -117,29 +117,32 @@ class VoxelSizeEdit(Numbers):
     """µm along z, y and x, with the usual scanners' sizes to pick from."""
 
     def __init__(self, tooltip: str) -> None:
-        self._ndim = 3
+        self.ndim = 3
         tooltip = f"In µm: between slices (z), down the picture (y) and across it (x).\n{tooltip}"
         super().__init__(
             tuple("zyx"), 0, 1e6, unset="?", name="voxel_size", label="Voxel (µm)", tooltip=tooltip
         )
         self.presets = QMenu(self.native)
         for label, sizes in PRESETS.items():
-            self.presets.addAction(label, lambda sizes=sizes: self.set_value(sizes[-self._ndim :]))
+            self.presets.addAction(label, lambda sizes=sizes: self.set_value(sizes[-self.ndim :]))
         opener = QPushButton("▾")
         opener.setToolTip("Presets: the voxel sizes of common scanners.")
         opener.clicked.connect(lambda: self.presets.popup(opener.mapToGlobal(opener.rect().bottomLeft())))
         self.native.layout().addWidget(opener)
 
     def shown(self) -> list[Number]:
-        return self.boxes[-self._ndim :]
+        return self.boxes[-self.ndim :]
 
     def typed(self) -> tuple[Any, ...]:
         return tuple(size or None for size in super().typed())
 
-    def display(self, sizes: VoxelSize | tuple[float | None, ...] | None, ndim: int) -> None:
+    def set_value(self, value: Any) -> None:
+        self.boxes[0].visible = self.ndim == 3
+        super().set_value(value)
+
+    def display(self, sizes: VoxelSize | None, ndim: int) -> None:
         """Show the sizes of a stack (3) or a picture (2), without a signal."""
-        self._ndim = ndim
-        self.boxes[0].visible = ndim == 3
+        self.ndim = ndim
         with self.changed.blocked():
             self.value = sizes
 
@@ -148,7 +151,7 @@ class ModelChoice(Choice):
     """The bundled models, then the user's own. A value is a name or a path."""
 
     def __init__(self, **field: Any) -> None:
-        self._ndim, self._last = 3, None
+        self.ndim, self._last = 3, None
         self._browsed: dict[int, dict[str, str]] = {2: {}, 3: {}}
         tooltip = (
             "The bundled model suits most scans. Models that you fine-tune or teach are listed here too."
@@ -159,21 +162,21 @@ class ModelChoice(Choice):
     def list_for(self, ndim: int) -> None:
         """Offer the models for stacks (3) or for pictures (2)."""
         known = {label: str(model) for label, model in catalog.known_models(ndim).items()}
-        if ndim == self._ndim and self._last not in (None, *known.values(), *self._browsed[ndim].values()):
+        if ndim == self.ndim and self._last not in (None, *known.values(), *self._browsed[ndim].values()):
             self._browsed[ndim][Path(self._last).name] = self._last  # a file that has gone must fail by name
-        self._ndim = ndim
+        self.ndim = ndim
         self.offer(known | self._browsed[ndim] | {BROWSE: BROWSE})
         self._last = self.value
 
     def relist(self) -> None:
-        self.list_for(self._ndim)
+        self.list_for(self.ndim)
 
     def use(self, model: str | None) -> None:
         """Choose a model whether or not it is listed. None is the bundled one."""
         if model is not None and model not in self.choices:
             self.relist()
             if model not in self.choices:
-                self._browsed[self._ndim][model] = model
+                self._browsed[self.ndim][model] = model
                 self.relist()
         self.value = self.choices[0] if model is None else model
 
@@ -196,3 +199,9 @@ class DeviceChoice(Choice):
     def __init__(self) -> None:
         tooltip = "Where the network runs. Automatic takes the fastest device that passes a test."
         super().__init__({AUTOMATIC: None, "CPU": "cpu"}, name="device", label="Device", tooltip=tooltip)
+
+    def relist(self) -> None:
+        """The GPUs are looked for only when the list is opened, as that loads torch."""
+        from napari_vangan.inference import devices
+
+        self.offer({AUTOMATIC: None} | {devices.describe(name): name for name in devices.available()})

@@ -18,8 +18,23 @@ from napari_vangan.plugin.workers import Job, calling
 if TYPE_CHECKING:
     from napari_vangan.synth import Sample
 
-KINDS = {"Branching trees": "tree", "Tumour": "tumour", "Capillary bed": "capillaries", "Strings": "strings"}
-SCANNERS = {"RSOM": "rsom", "RSOM, envelope": "rsom_envelope", "PACT": "pact", "Microscopy": "microscopy"}
+USUAL = "As usual"
+KINDS = {
+    USUAL: None,
+    "Branching trees": "tree",
+    "Tumour": "tumour",
+    "Capillary bed": "capillaries",
+    "Tangle": "tangle",
+    "Strings": "strings",
+}
+SCANNERS = {
+    "RSOM of skin": "skin",
+    "RSOM of a tumour": "tumour",
+    "RSOM": "rsom",
+    "RSOM, envelope": "rsom_envelope",
+    "PACT": "pact",
+    "Microscopy": "microscopy",
+}
 
 
 def _simulated(**options: Any) -> "Sample":
@@ -60,6 +75,15 @@ class SyntheticWidget(Panel):
                 label="Seed",
                 tooltip="The same seed and settings give the same scan.",
             ),
+            Number(
+                None,
+                0,
+                10,
+                unset=USUAL,
+                name="melanin",
+                label="Melanin",
+                tooltip="How strongly the epidermis absorbs: about 0.3 for light skin, and 4 for dark.",
+            ),
         )
         self.vessels = Form(
             "Vessels",
@@ -68,25 +92,27 @@ class SyntheticWidget(Panel):
                 ("from", "to"),
                 1,
                 200,
-                value=(3, 18),
+                unset="usual",
                 unit="voxels",
                 name="diameter",
                 label="Diameters",
                 tooltip="The thinnest and the widest vessel.",
             ),
             Number(
-                3,
+                None,
                 0,
                 60,
+                unset=USUAL,
                 unit="% of the volume",
                 name="fraction",
                 label="Amount",
                 tooltip="Vessels grow until they fill this much.",
             ),
             Number(
-                10,
+                None,
                 0,
                 100,
+                unset=USUAL,
                 unit="% of the ends",
                 name="loops",
                 label="Loops",
@@ -110,15 +136,15 @@ class SyntheticWidget(Panel):
         self.save_button.setEnabled(not self.runner.busy and self._made is not None)
 
     def generate(self) -> None:
-        options = self.scan.values() | self.vessels.values()
-        options |= {share: options[share] / 100 for share in ("fraction", "loops")}
-        name = "_".join(str(options[key]) for key in ("modality", "kind", "seed"))
-        work = calling("Simulating", _simulated, **options)
-        self.runner.start(Job(work, partial(self._add, options["modality"], name)))
+        given = self.scan.values() | self.vessels.values()
+        options = {key: value for key, value in given.items() if value is not None}
+        options |= {share: options[share] / 100 for share in ("fraction", "loops") if share in options}
+        name = "_".join(str(options[key]) for key in ("modality", "kind", "seed") if key in options)
+        self.runner.start(Job(calling("Simulating", _simulated, **options), partial(self._add, name)))
 
-    def _add(self, scanner: str, name: str, sample: "Sample") -> None:
+    def _add(self, name: str, sample: "Sample") -> None:
         self._made = sample, name
-        layers.add_scan(self.viewer, sample_layers(sample, scanner, name))
+        layers.add_scan(self.viewer, sample_layers(sample, name))
         self.status.say(f"Made {name}: {sample.mask.mean():.1%} vessel. Its true mask is the hidden layer.")
 
     def save(self) -> None:

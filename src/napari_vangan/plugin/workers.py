@@ -37,6 +37,7 @@ class Job:
     abandoned: Callable[[], object] = lambda: None  # after an error or a cancel
     needs: Collection[object] = ()  # layers whose deletion cancels it
     quiet: bool = False  # started by the widget itself, so it gives way to whatever the user starts
+    hidden: bool = False  # of no concern to the user, so it shows no progress
 
 
 class _Thread(threading.Thread):
@@ -74,8 +75,9 @@ class Runner(QObject):
     progressed = Signal(object, object)  # the `Progress`, and the seconds left or None
     failed = Signal(object)
     changed = Signal()  # a job started or ended
+    gave_way = Signal()
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.job: Job | None = None
         self._thread: _Thread | None = None
@@ -93,13 +95,19 @@ class Runner(QObject):
         if self.busy:
             job.work.close()
             return
-        self.cancel()
+        self.give_way()
         self.job, self._first = job, None
         self._thread = _Thread(job.work, self._thread)
         self.destroyed.connect(self._thread.cancelled.set)
         self._thread.start()
         self._timer.start()
         self.changed.emit()
+
+    def give_way(self) -> None:
+        """Stop a job that the widget started by itself, which it may start again later."""
+        if self.job and self.job.quiet:
+            self.cancel()
+            self.gave_way.emit()
 
     def cancel(self) -> None:
         if self.job and self._thread:

@@ -1,217 +1,244 @@
-"""Step 4: the skeleton, the headline numbers and the export.
+"""The last step: the region, the headline numbers, other views of the network, and the export."""
 
-The numbers follow the mask after a short pause. An export never relies on that: it takes the mask,
-region and voxel size afresh.
-"""
-
-import re
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Image, Layer
-from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication, QCheckBox, QFileDialog, QLabel
 
 from napari_vangan import io
-from napari_vangan.errors import InputError
-from napari_vangan.pipeline.masks import make_mask
-from napari_vangan.pipeline.results import Result
-from napari_vangan.plugin import layers, placement
-from napari_vangan.plugin.controls import Section, row, text_box
-from napari_vangan.plugin.mask_layer import MaskLayer
-from napari_vangan.plugin.panel import Panel
-from napari_vangan.plugin.segment import work
-from napari_vangan.plugin.segment.network import NetworkView
-from napari_vangan.plugin.segment.regions import RegionChoice
-from napari_vangan.plugin.segment.scan_step import ScanStep
-from napari_vangan.plugin.segment.segment_step import SegmentStep
+from napari_vangan.plugin import layers, placement, scans
+from napari_vangan.plugin.forms import Choice, Form, Row, display, folded, retitle
+from napari_vangan.plugin.segment import regions
+from napari_vangan.plugin.segment.details import Details
+from napari_vangan.plugin.segment.jobs import NEEDS_SIZE
+from napari_vangan.plugin.segment.overlays import COLOURINGS, ColourKey
+from napari_vangan.plugin.segment.step import Step
 from napari_vangan.plugin.segment.tables import Headline
-from napari_vangan.plugin.segment.watch import Watch
 from napari_vangan.plugin.workers import Job, calling
 
-PAUSE_MS = 500
-MEASURING_BYTES = 6  # a voxel
-NEEDS_SIZE = "Metrics need a voxel size: give it in step 1."
+if TYPE_CHECKING:
+    from napari_vangan.plugin.segment.widget import SegmentWidget
+    from napari_vangan.plugin.segment.workspace import OpenScan
+
+BROWSE = "A Fiji ROI or mask file…"
+SWITCHES = {
+    "junctions": ("Junctions", "Mark the points where vessels branch."),
+    "largest": ("Largest", "Show only the largest network. The metrics still cover the whole mask."),
+    "tissue": ("Tissue", "Show the tissue that is measured, and that densities refer to."),
+    "skin": ("Skin", "Show the surface and the epidermis from the side. Paint on either to correct it."),
+}
 
 
-class MeasureStep(Section):
-    def __init__(self, panel: Panel, scan: ScanStep, segment: SegmentStep) -> None:
-        super().__init__("4  Measure")
-        self._panel, self._viewer, self._scan, self._segment = panel, panel.viewer, scan, segment
-        self.target: Layer | None = None  # the mask that is measured
-        self.measured: work.Measured | None = None
-        self.current = False  # whether `measured` is of what is on screen
-        self._following = False
-        self._changes = 0
+class MeasureStep(Step):
+    title = "Measure"
+
+    def __init__(self, widget: "SegmentWidget") -> None:
+        super().__init__(widget)
         self._folder = ""
-        self._pause = QTimer(self)
-        self._pause.setSingleShot(True)
-        self._pause.setInterval(PAUSE_MS)
-        self._pause.timeout.connect(panel.attempt(self._catch_up))
-        self._watch = Watch(self._viewer, self)
-        self._watch.changed.connect(self.outdate)
-
-        self.region = RegionChoice(self._viewer, scan)
-        self.region.changed.connect(self.outdate)
-        self.values = text_box(
-            "If the mask holds several values, list those that mean vessel.", "such as 1, 2"
+        self._tabled: Any = None  # what the dock's tables show
+        self.region = Choice(
+            tooltip="Only vessels inside the region are measured, and densities are per its volume.\n"
+            "Draw one in a Shapes layer or paint one in a Labels layer. Each label gets its own row."
         )
-        self.values.editingFinished.connect(self.outdate)
-        self.measure_button = panel.action("Measure", "Measure the mask as it is now.", self.measure)
+        self.region.changed.connect(self._take_region)
+        self.measure_button = widget.action("Measure", "Measure the mask as it is now.", self.measure)
+        self._region_row = Row(self.region, self.measure_button, label="Region", stretch=(1, 0))
+        self.options = Form("", *map(self.field, ("depth_range", "tissue", "small_vessel")))
+        self.more = folded("Depth range and tissue", self.options)
         self.headline = Headline()
-        self.network = NetworkView(panel, scan)
-        self.depth_button = panel.action(
-            "Depth map", "Add a view from above, with the vessels coloured by depth.", self.colour_by_depth
+        self.colour = Choice(COLOURINGS, tooltip="What the skeleton's colours show.")
+        self.colour.changed.connect(lambda: self._show(colour_by=self.colour.value))
+        self._ends, self._bar = (QLabel(), QLabel()), QLabel()
+        self._bar.setFixedHeight(8)
+        self._key: ColourKey | None = None
+        self._colouring = Row(
+            self.colour, self._ends[0], self._bar, self._ends[1], label="Colour by", stretch=(2, 0, 1, 0)
         )
-        self.export_button = panel.action(
+        self.switches = {name: QCheckBox(text) for name, (text, _) in SWITCHES.items()}
+        for name, switch in self.switches.items():
+            switch.setToolTip(SWITCHES[name][1])
+            switch.clicked.connect(lambda on, name=name: self._show(**{name: on}))
+        self.details = Details(self.viewer)
+        self.table_button = widget.action(
+            "Segments", "List every segment, with histograms. Click a row to see its vessel.",
+            partial(self.details.open, self.details.segments),
+        )  # fmt: skip
+        self.depth_button = widget.action(
+            "Depth map", "Show or hide a view from above, coloured by depth.", self.toggle_depth_map
+        )
+        self.side_button = widget.action(
+            "Side view", "See the scan from the side, flattened.", self.side_view
+        )
+        self.sholl_button = widget.action(
+            "Sholl", "Click a point, and count the vessels at each distance from it.", self.pick_centre
+        )
+        for each in (self.depth_button, self.sholl_button):
+            each.setCheckable(True)
+        self.export_button = widget.action(
             "Export vascular metrics",
-            "Save what is on screen now: the tables, settings, images, graph and a one-page figure.",
+            "Save what is on screen now: the tables, the mask, your corrections, a mesh and a figure.",
             self.export,
             main=True,
         )
-        self.add("Values", self.values)
-        self.add("Region", row(self.region, self.measure_button, stretch=(1, 0)))
-        self.form.addRow(self.headline)
-        self.add("Colour by", row(self.network.colour, self.network.key, stretch=(4, 5)))
-        self.form.addRow(row(self.network.junctions, self.network.largest))
-        self.form.addRow(row(self.network.table_button, self.depth_button))
-        panel.dismissed.connect(self._pause.stop)
+        views = Row(self.table_button, self.depth_button, self.side_button, self.sholl_button)
+        switches = Row(*self.switches.values())
+        self.form = Form(
+            self.title, self._region_row, self.more, self.headline, self._colouring, switches, views
+        )
+        layout = self.form.native.layout()
+        layout.setStretch(layout.indexOf(self.headline), 1)
 
-    def adopt(self) -> None:
-        """Start afresh on the chosen layer's mask."""
-        target = self._segment.mask_layer or self._scan.layer
-        if target is not self.target:
-            self.measured = None
-            self.values.clear()
-            self.headline.display(None)
-            self.network.display(None)
-        self.target = target
-        self._following = isinstance(target, MaskLayer)
-        self._watch.follow(None if isinstance(target, Image) else target)
-        self.region.list_layers()
-        self.outdate()
+        segments = self.details.segments
+        segments.picked.connect(lambda row: self.widget.chosen.overlays.highlight(row))
+        segments.deleted.connect(self._delete_segment)
+        widget.dismissed.connect(self.details.dismiss)
+        widget.destroyed.connect(self.details.deleteLater)
 
-    def outdate(self) -> None:
-        self._changes += 1
-        if not self._panel.runner.busy:
-            self._panel.status.say("")
-        if self._panel.runner.job and not self._panel.runner.busy:
-            self._panel.runner.cancel()
-        if self._following and not self._panel.closed:
-            self._pause.start()
-        if self.current:
-            self.current = False
-            self.refresh()
-
-    def refresh(self) -> None:
-        layer, free = self._scan.layer, not self._panel.runner.busy
-        ready = layer is not None and free and not self._segment.staleness()
+    def refresh(self, scan: "OpenScan | None") -> None:
+        super().refresh(scan)
+        session, free = scan and scan.session, not self.widget.runner.busy
+        measured, current = scan and scan.jobs.measured, bool(scan and scan.jobs.up_to_date)
+        result = measured.result if measured and measured.result.is_measured else None
+        stack = bool(session and placement.spatial_ndim(session.layer) == 3)
+        reviewing = bool(scan and scan.review_controls)
+        ready = bool(session and free and (session.is_mask or (session.latest and not session.staleness())))
+        offered = regions.options(self.viewer, session and session.layer)
+        self.region.offer(offered | (session.other_regions if session else {}) | {BROWSE: BROWSE})
+        with self.region.changed.blocked():
+            self.region.value = session.region if session and session.region in self.region.choices else None
+        self._region_row.visible, self.region.enabled = not reviewing, scan is not None
+        self.more.setVisible(not reviewing)
+        self.fields["depth_range"].visible = stack or scan is None
+        self._describe_options(stack or scan is None)
         self.measure_button.setEnabled(ready)
-        self.export_button.setEnabled(ready and layer is not None and placement.voxel_size(layer) is not None)
-        self.depth_button.setEnabled(layer is not None and free and placement.spatial_ndim(layer) == 3)
-        self.reveal(
-            self.values, bool(self.values.text()) or not isinstance(self.target, Image | MaskLayer | None)
-        )
-        self.headline.setEnabled(self.current)
-        self.network.enable(self.current)
-        self.setTitle("4  Measure" + ("  (out of date)" if self.measured and not self.current else ""))
+        self.export_button.setVisible(not reviewing)
+        self.export_button.setEnabled(ready and bool(session and placement.voxel_size(session.layer)))
+        if scan and result:
+            self.headline.display(result.summary, *scan.jobs.ranges)
+        else:
+            self.headline.say(NEEDS_SIZE if measured else "Metrics appear here.")
+        self.headline.setEnabled(current)
+        self.title = "Measure  (out of date)" if measured and not current else "Measure"
+        for control in (self._colouring.native, self.table_button, self.sholl_button, self.details.segments):
+            control.setEnabled(current and result is not None)
+        for button in (self.depth_button, self.side_button):
+            button.setEnabled(stack and free)
+        self.depth_button.setChecked(bool(session and layers.find(self.viewer, session.layer, "depth map")))
+        self.sholl_button.setChecked(bool(scan and scan.tools.tool == "point"))
+        for name, switch in self.switches.items():
+            switch.setChecked(bool(scan and getattr(scan.overlays.shown, name)))
+            switch.setEnabled(bool(measured and (name != "skin" or measured.result.skin)))
+        self.colour.offer({text: by for text, by in COLOURINGS.items() if stack or by != "depth"})
+        if scan:
+            display(self.colour, scan.overlays.shown.colour_by)
+        self._draw_key(scan.overlays.key if scan and result else None)
+        self._fill_tables(scan, result)
 
-    def measure(self, *, quiet: bool = False) -> None:
-        self._pause.stop()
-        job = work.measuring(self._request(), self.measured)
-        self._panel.runner.start(
-            Job(job, partial(self._show, self._changes), needs=[self.target], quiet=quiet)
-        )
+    def measure(self) -> None:
+        self.widget.confirm()
+        self.widget.chosen.jobs.measure()
 
     def export(self, folder: Path | None = None) -> None:
+        self.widget.confirm()
+        scan = self.widget.chosen
         if folder is None:
-            self._check_exportable()
-            files = self._scan.source().files
-            start = self._folder or (str(files[0].parent) if files else "")
-            if not (chosen := QFileDialog.getExistingDirectory(self, "Export to which folder?", start)):
+            file = getattr(
+                scans.notes(scan.session.layer).get("scan"), "path", scan.session.layer.source.path
+            )
+            start = (
+                self._folder or scans.notes(scan.session.layer).get("folder") or (file and Path(file).parent)
+            )
+            if not (
+                chosen := QFileDialog.getExistingDirectory(
+                    self.widget, "Export to which folder?", str(start or "")
+                )
+            ):
                 return
             folder, self._folder = Path(chosen), chosen
-        self._check_exportable()
-        job = work.exporting(self._request(), self.measured, Path(folder))
-        self._panel.runner.start(Job(job, partial(self._exported, self._changes)))
+        scan.jobs.export(Path(folder))
 
-    def colour_by_depth(self) -> None:
-        source, layer = self._scan.source(), self._scan.layer
-        source.check_fits(4)
-        masked = isinstance(self.target, MaskLayer) and not self._segment.staleness()
-        job = calling("Projecting", work.depth_colours, self._request().mask if masked else source.image)
-        add = partial(layers.add_depth_map, self._viewer, layer)
-        self._panel.runner.start(Job(job, add, needs=[layer]))
-
-    def _check_exportable(self) -> None:
-        if self._scan.source().voxel_size is None:
-            raise InputError(NEEDS_SIZE)
-
-    def _request(self) -> work.Request:
-        if stale := self._segment.staleness():
-            raise InputError(stale)
-        source, target = self._scan.source(), self.target
-        source.check_fits(MEASURING_BYTES)
-        fields: dict[str, Any] = {"sources": source.files, "extra": {"depth_axis": source.depth_axis}}
-        if source.index:
-            fields["extra"]["time"] = list(source.index)
-        tissue: Callable[[], work.Region] = work.whole_box
-        if isinstance(target, MaskLayer) and target is not self._scan.layer:
-            run = work.runs[target]
-            voxels, fields["extra"]["corrected_voxels"] = target.snapshot()
-            fields |= {
-                "probabilities": target.probabilities,
-                "settings": target.settings,
-                "model_hash": run.model_hash,
-            }
-            mask, tissue = partial(np.asarray, voxels), run.tissue
-            if fields["extra"]["corrected_voxels"]:
-                tissue = partial(work.with_painted, tissue, target.painted_in())
+    def toggle_depth_map(self) -> None:
+        scan = self.widget.chosen
+        if layers.find(self.viewer, scan.session.layer, "depth map"):
+            scan.overlays.hide_depth_map()
         else:
-            fields["extra"]["values"] = values = _numbers(self.values.text())
-            mask = (
-                partial(work.image_as_mask, source)
-                if isinstance(target, Image)
-                else partial(io.as_mask, work.frozen(source), values, name=source.name)
+            scan.jobs.view(scan.overlays.show_depth_map, side=False)
+
+    def side_view(self) -> None:
+        scan = self.widget.chosen
+        unit = "µm" if placement.voxel_size(scan.session.layer) else "voxels"
+        scan.jobs.view(partial(self.details.display_side_view, unit=unit), side=True)
+
+    def pick_centre(self) -> None:
+        tools = self.widget.chosen.tools
+        tools.choose(None if tools.tool == "point" else "point", partial(self.sholl, self.widget.chosen))
+
+    def sholl(self, scan: "OpenScan", centre: np.ndarray) -> None:
+        """Plot the profile round a voxel. The export then has it too."""
+        snapshot = scan.session.snapshot()
+
+        def plot(profile: Any) -> None:
+            scan.jobs.sholl_centre = centre
+            layers.show_points(
+                self.viewer, scan.session.layer, "Sholl centre", [centre], "white", symbol="cross"
             )
-        result = Result(source.stem, None, source.voxel_size, None, **fields)
-        return work.Request(result, mask, self.region.request(source, tissue))
+            self.details.sholl.display(profile["radius_um"].to_numpy(), profile["crossings"].to_numpy())
+            self.details.open(self.details.sholl)
 
-    def _catch_up(self) -> None:
-        target = self.target
-        if self._panel.runner.busy:
-            self._pause.start()
-        elif isinstance(target, MaskLayer) and target.needs_sieving:
-            job = calling("Dropping small objects", make_mask, target.probabilities, target.settings)
-            self._panel.runner.start(Job(job, partial(self._sieved, target), needs=[target], quiet=True))
-        elif target is not None and not self._segment.staleness():
-            self.measure(quiet=True)
+        work = calling("Counting crossings", lambda: snapshot().measurements.sholl(centre))
+        self.widget.runner.start(Job(work, plot, needs=[scan.session.layer]))
 
-    def _sieved(self, target: MaskLayer, mask: np.ndarray) -> None:
-        target.cut(target.settings, mask)
-        self._catch_up()
+    def _show(self, **choices: Any) -> None:
+        self.widget.chosen.overlays.show(**choices)
 
-    def _show(self, changes: int, measured: work.Measured) -> None:
-        if changes != self._changes:
+    def _delete_segment(self, row: int) -> None:
+        if (scan := self.widget.current) and scan.jobs.measured and scan.jobs.up_to_date:
+            network = bool(QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier)
+            delete = partial(scan.tools.delete_segment, scan.jobs.measured.result.measurements, row)
+            self.widget.attempt(partial(delete, network=network))()
+
+    def _take_region(self) -> None:
+        region = self.region.value
+        if region == BROWSE:
+            kinds = f"Regions ({' '.join(f'*{suffix}' for suffix in (*io.REGION_SUFFIXES, *io.SUFFIXES))})"
+            path = QFileDialog.getOpenFileName(self.widget, "Choose a region", "", kinds)[0]
+            region = Path(path) if path else self.widget.chosen.session.region
+        self.widget.chosen.session.choose_region(region)
+        self.widget.refresh()
+
+    def _describe_options(self, stack: bool) -> None:
+        """The folded options' title says what they are, as they change every density."""
+        settings = self.widget.settings
+        text = "The whole box" if settings.tissue == "box" else "All the tissue"
+        if settings.depth_range:
+            text += ", from {:g} to {:g} µm deep".format(*settings.depth_range)
+        elif stack:
+            text += ", at every depth"
+        retitle(self.more, text)
+
+    def _draw_key(self, key: ColourKey | None) -> None:
+        if key is not self._key:
+            self._key, colours = key, key.colours[::7] if key else ()
+            stops = (
+                f"stop:{at / (len(colours) - 1)} rgb{tuple(int(255 * part) for part in colour[:3])}"
+                for at, colour in enumerate(colours)
+            )
+            gradient = f"background: qlineargradient(x1:0, x2:1, {', '.join(stops)});"
+            self._bar.setStyleSheet(gradient if len(colours) else "")
+            self._ends[0].setText(key.low if key else "")
+            self._ends[1].setText(key.high if key else "")
+
+    def _fill_tables(self, scan: "OpenScan | None", result: Any) -> None:
+        shown = scan and result and (result.measurements, scan.overlays.shown.largest)
+        if shown == self._tabled:
             return
-        self.measured, self.current, self._following = measured, True, True
-        self._pause.stop()
-        measurements = measured.result.measurements
-        self.headline.display(measurements.summary if measurements else None, NEEDS_SIZE)
-        self.network.display(measured)
-
-    def _exported(self, changes: int, outcome: tuple[work.Measured, list[Path]]) -> None:
-        measured, paths = outcome
-        self._show(changes, measured)
-        summary = next(path for path in paths if path.name.endswith("summary.csv"))
-        self._panel.status.say(f"Saved {summary.name} and {len(paths) - 1} more files in {summary.parent}")
-
-
-def _numbers(text: str) -> list[float] | None:
-    try:
-        return [float(word) for word in re.split(r"[,;\s]+", text.replace("−", "-")) if word] or None
-    except ValueError:
-        raise InputError(f"The vessel values {text!r} are not numbers: list them like this: 1, 2.") from None
+        self._tabled = shown
+        rows = np.flatnonzero(scan.overlays.segments_shown()) if scan and result else np.zeros(0, int)
+        self.details.segments.display(result and result.measurements.segments, rows)
+        self.details.display_regions(
+            result.region_summaries if result and scan and not scan.review_controls else {}
+        )
+        self.details.forget(self.details.side_view, self.details.sholl)

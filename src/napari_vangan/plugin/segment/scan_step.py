@@ -1,239 +1,197 @@
-"""Step 1: which layer, how it was scanned, and its voxel size."""
+"""Step 1: which layer, and its voxel size."""
 
 import weakref
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from napari.layers import Image, Labels, Layer
-from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFileDialog
-from superqt.utils import signals_blocked
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
-from napari_vangan.plugin import layers, placement, reader, sources
-from napari_vangan.plugin.controls import Choice, Note, Number, Section, row
-from napari_vangan.plugin.fields import VoxelSizeField, modality_choice, vessels_choice
-from napari_vangan.plugin.panel import Panel
+from napari_vangan.pipeline.voxel_sizes import FINEST_UM
+from napari_vangan.plugin import layers, placement, reader, scans
+from napari_vangan.plugin.controls import Note
+from napari_vangan.plugin.forms import Choice, Form, Number, Row, display
+from napari_vangan.plugin.segment.step import Step
+from napari_vangan.plugin.setting_fields import VoxelSizeEdit, in_words
 from napari_vangan.plugin.workers import Job, calling
 
-DEPTHS = {"Depth is z": 0, "Depth is y": 1, "Depth is x": 2}
+if TYPE_CHECKING:
+    from napari_vangan.plugin.segment.widget import SegmentWidget
+    from napari_vangan.plugin.segment.workspace import OpenScan
+
 MAX_LEADING_AXES = 3
 
+_looked_up: "weakref.WeakSet[Layer]" = weakref.WeakSet()
 
-class ScanStep(Section):
-    chosen = Signal()  # another layer
-    changed = Signal()  # anything else that a result depends on
 
-    def __init__(self, panel: Panel) -> None:
-        super().__init__("1  Scan")
-        self._panel, self._viewer = panel, panel.viewer
+class ScanStep(Step):
+    title = "Scan"
+
+    def __init__(self, widget: "SegmentWidget") -> None:
+        super().__init__(widget)
         self.layer: Layer | None = None
-        self._looked_up: weakref.WeakSet[Layer] = weakref.WeakSet()
-        self._calibrating = False
-        self._index: tuple[int, ...] = ()
-        self.choice = Choice("The scan to segment, or a mask from elsewhere to measure.")
-        self.choice.setPlaceholderText("Open or drop a scan")
-        self.open_button = panel.action("Open…", "Open a scan with its voxel size.", self._browse)
-        self.modality = modality_choice()
-        self.vessels = vessels_choice()
-        self.depth_axis = Choice(
-            "The axis that runs into the tissue. Change it if the stack is stored on its side.", DEPTHS
-        )
+        self.choice = Choice(tooltip="The scan to segment, or a mask from elsewhere to measure.")
+        self.choice.native.setPlaceholderText("Open or drop a scan")
+        self.open_button = widget.action("Open…", "Open a scan, a mask or a saved result.", self._browse)
         self.times = [
-            Number("Counted from 0, like napari's slider.", 0, 0, 0) for _ in range(MAX_LEADING_AXES)
+            Number(0, 0, 0, whole=True, tooltip="Counted from 0, like napari's slider.")
+            for _ in range(MAX_LEADING_AXES)
         ]
-        self.size_field = VoxelSizeField("Lengths and volumes are only as right as this is.")
+        self._times = Row(*self.times, label="Time point")
+        self.voxel_size = VoxelSizeEdit("Lengths and volumes are only as right as this is.")
         self.note = Note()
-        self._kind = row(self.modality, self.depth_axis)
-        self._times = row(*self.times)
-        self.add("Layer", row(self.choice, self.open_button, stretch=(1, 0)))
-        self.add("Time point", self._times)
-        self.add("Modality", self._kind)
-        self.add("Vessels", self.vessels)
-        self.add("Voxel (µm)", self.size_field)
-        self.form.addRow(self.note)
+        layer_row = Row(self.choice, self.open_button, label="Layer", stretch=(1, 0))
+        values = self.field("values", placeholder="such as 1, 2")
+        self.form = Form(self.title, layer_row, self._times, self.voxel_size, values, self.note)
 
-        self.choice.currentIndexChanged.connect(self._take_choice)
-        self.modality.currentIndexChanged.connect(self.changed)
-        self.vessels.currentIndexChanged.connect(self.changed)
-        self.depth_axis.currentIndexChanged.connect(self._turn)
-        self.size_field.edited.connect(self._calibrate)
+        self.choice.changed.connect(self._take_choice)
+        self.voxel_size.changed.connect(self._calibrate)
         for box in self.times:
-            box.valueChanged.connect(self._go_to_time)
-        self._viewer.layers.events.inserted.connect(self._inserted)
-        self._viewer.layers.events.removed.connect(self._list_layers)
-        self._viewer.layers.events.renamed.connect(self._list_layers)
-        self._viewer.dims.events.point.connect(self._time_moved)
+            box.changed.connect(self._go_to_time)
+        self.viewer.layers.events.inserted.connect(self._inserted)
+        self.viewer.layers.events.removed.connect(self._list_layers)
+        self.viewer.layers.events.renamed.connect(self._list_layers)
 
     def begin(self) -> None:
         """Choose the layer that the user most likely means."""
         self._list_layers()
-        active = self._viewer.layers.selection.active
-        if active is not None and isinstance(
-            scan := layers.belongs_to(self._viewer, active) or active, Image
-        ):
+        active = self.viewer.layers.selection.active
+        if active is not None and isinstance(scan := layers.belongs_to(self.viewer, active) or active, Image):
             self.choose(scan)
-        self._display()
 
     def choose(self, layer: Layer) -> None:
-        self.choice.choose(sources.bands(self._viewer, layer)[0])
-
-    def source(self) -> sources.Source:
-        if self.layer is None:
-            raise InputError("Open a scan first, or try File > Open Sample > VAN-GAN.")
-        return sources.source_of(self._viewer, self.layer)
+        if (layer := scans.bands(self.viewer, layer)[0]) in self.choice.choices:
+            self.choice.value = layer
 
     def open(self, path: Path) -> None:
         work = calling(f"Opening {path.name}", reader.read_layers, str(path))
-        self._panel.runner.start(Job(work, lambda made: self.choose(layers.add_scan(self._viewer, made))))
+        self.widget.runner.start(Job(work, self._opened))
 
-    def _browse(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in io.SUFFIXES)
-        path, _ = QFileDialog.getOpenFileName(self, "Open a scan", "", f"Scans ({patterns});;All files (*)")
-        if path:
-            self.open(Path(path))
-
-    def _list_layers(self) -> None:
-        options = {}
-        for layer in sorted(self._viewer.layers, key=lambda each: isinstance(each, Image))[::-1]:
-            role, pair = layers.role_of(layer), sources.bands(self._viewer, layer)
-            orphan = role == "mask" and layers.belongs_to(self._viewer, layer) is None
-            if isinstance(layer, Image | Labels) and (role is None or orphan) and layer is pair[0]:
-                options[f"{layer.name} + HF" if len(pair) == 2 else layer.name] = layer
-        with signals_blocked(self.choice):
-            self.choice.offer(options)
-            self.choice.setCurrentIndex(max(self.choice.currentIndex(), 0))
-        self._take_choice()
-
-    def _inserted(self, event: Any) -> None:
-        self._list_layers()
-        first = sources.family(self._viewer, event.value)[0]
-        if isinstance(event.value, Image) and first is event.value and not self._panel.runner.busy:
-            self.choose(event.value)
-
-    def _take_choice(self) -> None:
-        if self.choice.value() is self.layer:
-            return
-        for layer, connect in ((self.layer, "disconnect"), (self.choice.value(), "connect")):
-            if layer is not None:
-                for name in ("scale", "units", "translate", "rotate", "shear", "affine", "data"):
-                    getattr(layer.events[name], connect)(self._layer_changed)
-        self.layer = self.choice.value()
-        self._display()
-        if self.layer is not None:
-            notes = sources.notes(self.layer)
-            with signals_blocked(self.modality), signals_blocked(self.vessels):
-                self.modality.choose(notes.get("modality"))
-                self.vessels.choose(notes.get("vessels", "auto"))
-        self.chosen.emit()
-        if self.layer is not None:
-            self._look_up_size(self.layer)
-
-    def _layer_changed(self) -> None:
-        if self.layer is not None and not self._calibrating:
-            layers.follow(self._viewer, self.layer)
-            self._display()
-            self.changed.emit()
-
-    def _display(self) -> None:
+    def refresh(self, scan: "OpenScan | None") -> None:
+        super().refresh(scan)
         layer = self.layer
-        shape = placement.spatial_shape(layer) if layer else (0, 0, 0)
-        leading = sources.leading_shape(layer) if layer else ()
-        self.reveal(self._kind, len(shape) == 3)
-        self.reveal(self.vessels, len(shape) == 2 and isinstance(layer, Image))
-        self.reveal(self._times, bool(leading))
-        for widget in (self.size_field, self.depth_axis):
-            widget.setEnabled(layer is not None)
+        leading = scans.leading_shape(layer) if layer else ()
+        self.open_button.setEnabled(not self.widget.runner.busy)
+        self.voxel_size.enabled = layer is not None
+        self.fields["values"].visible = scan is not None and scan.session.is_mask
+        self._times.visible = bool(leading)
         for at, box in enumerate(self.times):
-            box.setVisible(at < len(leading))
-            with signals_blocked(box):
-                box.setMaximum(leading[at] - 1 if at < len(leading) else 0)
-        notes = sources.notes(layer) if layer else {}
-        with signals_blocked(self.depth_axis):
-            self.depth_axis.choose(notes.get("depth_axis", 0))
-        partly = tuple(size or 0 for size in notes.get("known_sizes") or ())
-        self.size_field.display((layer and placement.voxel_size(layer)) or partly, len(shape))
-        self._explain()
-        self._time_moved()
-
-    def _explain(self) -> None:
-        if self.layer is not None and placement.voxel_size(self.layer) is None:
-            self.note.say("No voxel size yet. Measuring needs one.", "warning")
-        elif self.layer is not None and not placement.has_units(self.layer):
+            box.visible = at < len(leading)
+            if layer is not None and at < len(leading):
+                box.high = leading[at] - 1
+                display(box, scans.time_in_view(self.viewer, layer)[at])
+        ndim = placement.spatial_ndim(layer) if layer else 3
+        known = layer and (placement.voxel_size(layer) or scans.notes(layer).get("known_sizes"))
+        self.voxel_size.ndim = ndim
+        display(self.voxel_size, tuple(known) if known else (None,) * ndim)
+        if layer is not None and placement.voxel_size(layer) is None:
+            why = scans.notes(layer).get("size_note") or "No voxel size yet."
+            self.note.say(f"{why} Measuring needs one.", "warning")
+        elif slip := self._slip():
+            self.note.say(slip, "error")
+        elif layer is not None and not placement.has_units(layer):
             self.note.say("The layer's scale has no unit, and is read as µm.", "warning")
         else:
             self.note.say("")
 
-    def _calibrate(self) -> None:
-        if self.layer is None:
+    def confirm(self) -> None:
+        super().confirm()
+        self.voxel_size.typed()
+        if slip := self._slip():
+            raise InputError(slip, setting="voxel_size")
+
+    def _slip(self) -> str | None:
+        """A sentence, if the size that was typed is far finer than this kind of scanner can be."""
+        scan = self.widget.current
+        if scan is None or not scans.notes(layer := scan.session.layer).get("typed"):
+            return None
+        size, found = placement.voxel_size(layer), scan.session.found
+        if size and found and len(size) == 3 and max(size) < FINEST_UM.get(found.modality, 0):
+            return f"That is too fine for {in_words(found.modality)}, and looks like mm: give it in µm."
+        return None
+
+    def recentre(self) -> None:
+        if (layer := self.layer) is not None:
+            middle = [side // 2 for side in placement.spatial_shape(layer)]
+            time = [box.value for box in self.times[: len(scans.leading_shape(layer))]]
+            placement.look_at(self.viewer, layer, time + middle)
+            self.viewer.fit_to_view(layers=[layer])
+
+    def _browse(self) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in (*io.SUFFIXES, "_settings.json"))
+        kinds = f"Scans and results ({patterns});;All files (*)"
+        if path := QFileDialog.getOpenFileName(self.widget, "Open a scan", "", kinds)[0]:
+            self.open(Path(path))
+
+    def _opened(self, layer_data: Any) -> None:
+        self.choose(layers.add_scan(self.viewer, layer_data))
+        self.widget.workspace.restore_dropped()
+
+    def _list_layers(self) -> None:
+        options = {}
+        for layer in sorted(self.viewer.layers, key=lambda each: isinstance(each, Image))[::-1]:
+            role, pair = layers.role_of(layer), scans.bands(self.viewer, layer)
+            orphan = role == "mask" and layers.belongs_to(self.viewer, layer) is None
+            if isinstance(layer, Image | Labels) and (role is None or orphan) and layer is pair[0]:
+                options[f"{layer.name} + HF" if len(pair) == 2 else layer.name] = layer
+        self.choice.offer(options)
+        self._take_choice()
+
+    def _inserted(self, event: Any) -> None:
+        self._list_layers()
+        first = scans.family(self.viewer, event.value)[0]
+        if isinstance(event.value, Image) and first is event.value and not self.widget.runner.busy:
+            self.choose(event.value)
+
+    def _take_choice(self) -> None:
+        if (layer := self.choice.value) is self.layer:
             return
-        sizes = self.size_field.typed()
-        before = placement.voxel_size(self.layer)
+        self.layer = layer
+        self.widget.show_scan(layer)
+        if layer is not None:
+            self._look_up_file(layer)
+            self._show_scale_bar()
+
+    def _show_scale_bar(self) -> None:
+        if self.layer is not None and placement.has_units(self.layer):
+            self.viewer.canvas.overlays.scale_bar.visible = True
+
+    def _calibrate(self) -> None:
+        if (layer := self.layer) is None:
+            return
+        sizes, before = self.voxel_size.typed(), placement.voxel_size(layer)
+        layer.metadata[scans.KEY] = scans.notes(layer) | {"known_sizes": sizes, "typed": True}
         if all(sizes) or before:
-            self._calibrating = True
-            try:
-                layers.calibrate(self._viewer, self.layer, sizes if all(sizes) else None)
-            finally:
-                self._calibrating = False
-            self._recentre()
-            self._explain()
-            self.changed.emit()
-
-    def _recentre(self) -> None:
-        assert self.layer is not None
-        shape = placement.spatial_shape(self.layer)
-        placement.look_at(
-            self._viewer,
-            self.layer,
-            [*(box.value() for box in self.times)][: self.layer.ndim - len(shape)] + [n // 2 for n in shape],
-        )
-        self._viewer.fit_to_view(layers=[self.layer])
-
-    def _turn(self) -> None:
-        if self.layer is not None:
-            for layer in sources.family(self._viewer, self.layer):
-                sources.set_depth_axis(layer, self.depth_axis.value())
-            self._recentre()
+            with self.widget.paused():
+                layers.calibrate(self.viewer, layer, sizes if all(sizes) else None)
+                self.recentre()
+            self._show_scale_bar()
 
     def _go_to_time(self) -> None:
-        if self.layer is not None:
-            count = len(sources.leading_shape(self.layer))
-            voxel = np.zeros(self.layer.ndim)
-            voxel[:count] = [box.value() for box in self.times[:count]]
-            first = self._viewer.dims.ndim - self.layer.ndim
-            world = placement.to_world(self._viewer, self.layer, voxel)
-            self._viewer.dims.set_point(range(first, first + count), world[:count])
+        if (layer := self.layer) is not None:
+            times = [box.value for box in self.times[: len(scans.leading_shape(layer))]]
+            for axis, index in enumerate(times):
+                placement.show_slice(self.viewer, layer, axis, index)
 
-    def _time_moved(self) -> None:
-        if self.layer is None or self.layer.ndim > self._viewer.dims.ndim or self._calibrating:
+    def _look_up_file(self, layer: Layer) -> None:
+        """napari's own reader drops a file's calibration, and knows nothing of our results."""
+        if not layer.source.path or scans.notes(layer) or layer in _looked_up:
             return
-        index = self.source().index if sources.leading_shape(self.layer) else ()
-        for box, at in zip(self.times, index, strict=False):
-            with signals_blocked(box):
-                box.setValue(at)
-        if index != self._index:
-            self._index = index
-            self.changed.emit()
-
-    def _look_up_size(self, layer: Layer) -> None:
-        """napari's own reader drops a file's calibration, so fetch it."""
-        path = layer.source.path
-        if not path or sources.notes(layer) or layer in self._looked_up or placement.voxel_size(layer):
-            return
-        self._looked_up.add(layer)
-        if (sizes := _stored_size(Path(path), placement.spatial_shape(layer))) is not None:
-            self.size_field.display(sizes, len(sizes))
-            self._calibrate()
+        _looked_up.add(layer)
+        path = Path(layer.source.path)
+        if not placement.voxel_size(layer) and (sizes := _stored_size(path, placement.spatial_shape(layer))):
+            self.voxel_size.value = sizes
+        if reader.is_saved_result(path):
+            self.open(path)
 
 
-def _stored_size(path: Path, shape: tuple[int, ...]) -> tuple[float, ...] | None:
+def _stored_size(path: Path, shape: tuple[int, ...]) -> tuple[float | None, ...] | None:
     if path.suffix.lower() not in (".tif", ".tiff"):  # only their headers are quick to read
         return None
     try:
         scan = io.read(path, lazy=True)
     except InputError:
         return None
-    stored = tuple(size for size, axis in zip(scan.data.shape, scan.axes, strict=True) if axis in "ZYX")
-    return tuple(size or 0 for size in scan.known_sizes) if stored == shape else None
+    return scan.known_sizes if scan.shape == shape else None

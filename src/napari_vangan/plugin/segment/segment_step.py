@@ -1,48 +1,66 @@
-"""Step 2: running the model, on the view or on the whole scan."""
+"""Step 2: what was found about the scan, and running the model on the view or on all of it."""
 
-import time
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Image, Layer
-from qtpy.QtCore import Signal
-from superqt.utils import signals_blocked
 
-from napari_vangan.plugin import layers, placement
-from napari_vangan.plugin.controls import Note, Section, row
-from napari_vangan.plugin.fields import ModelChoice
-from napari_vangan.plugin.mask_layer import MaskLayer
-from napari_vangan.plugin.panel import Panel
-from napari_vangan.plugin.segment import work
-from napari_vangan.plugin.segment.scan_step import ScanStep
-from napari_vangan.plugin.segment.threshold_step import ThresholdStep
+from napari_vangan import io
+from napari_vangan.plugin import layers, placement, scans
+from napari_vangan.plugin.controls import Note
+from napari_vangan.plugin.forms import Choice, Form, Row, display, folded, retitle
+from napari_vangan.plugin.segment.step import Step
+from napari_vangan.plugin.setting_fields import AUTOMATIC, DeviceChoice, in_words
 from napari_vangan.plugin.workers import Job, calling
+from napari_vangan.progress import Progress, Work
 from napari_vangan.settings import Settings
 
-DRAWING_SHARE = 0.03  # of the time, at most, goes on showing finished tiles
+if TYPE_CHECKING:
+    from napari_vangan.plugin.segment.widget import SegmentWidget
+    from napari_vangan.plugin.segment.workspace import OpenScan
+
+PHRASES = {"modality": "{}", "depth": "depth {}", "vessels": "{} vessels", "scale": "scale {}"}
+TURNS = {"As stored": 0, "Make y the slices": 1, "Make x the slices": 2}
 
 
-class SegmentStep(Section):
-    finished = Signal()
-    changed = Signal()
+def _projection(read: Callable[[], io.Scan]) -> np.ndarray:
+    """The brightest value along each line of sight from above."""
+    return np.fmax.reduce(np.asarray(read().image()), axis=0)
 
-    def __init__(self, panel: Panel, scan: ScanStep, threshold: ThresholdStep) -> None:
-        super().__init__("2  Segment")
-        self._panel, self._viewer, self._scan = panel, panel.viewer, scan
-        self._threshold = threshold
-        self._next_drawing = 0.0
-        self.model = ModelChoice()
-        self.model.changed.connect(self.changed)
-        self.preview_button = panel.action(
+
+def _latents(read: Callable[[], io.Scan], settings: Settings) -> Work[dict[str, np.ndarray]]:
+    yield Progress("Loading the model", 0)
+    from napari_vangan.inference import pictures
+
+    return (yield from pictures.latents(read().image(), model=settings.model, vessels=settings.vessels))
+
+
+class SegmentStep(Step):
+    title = "Segment"
+
+    def __init__(self, widget: "SegmentWidget") -> None:
+        super().__init__(widget)
+        self.device = DeviceChoice()
+        self.turn = Choice(
+            TURNS,
+            label="Turn stack",
+            tooltip="For a stack stored on its side: the results are turned with it.",
+        )
+        self.turn.changed.connect(self._turn)
+        self.options = Form("", *map(self.field, (*PHRASES, "model")), self.turn, self.device)
+        self.found = folded("", self.options)
+        self.found.setToolTip(
+            "How the scan was made and stored, as found from it. Click to change any of it."
+        )
+        self.preview_button = widget.action(
             "Preview", "Try the model on the part of the scan that is in view.", self.preview
         )
-        self.run_button = panel.action("Segment", "Find the vessels in the whole scan.", self.run, main=True)
-        self.flatten_button = panel.action(
+        self.run_button = widget.action("Segment", "Find the vessels in the whole scan.", self.run, main=True)
+        self.flatten_button = widget.action(
             "To 2D", "Project the stack from above, and segment that picture with the 2D model.", self.flatten
         )
-        self.latents_button = panel.action(
+        self.latents_button = widget.action(
             "Latents",
             "Add what the 2D model sees as layers: its intensity and structure latent images,\n"
             "and the tensor field, whose hue is the direction of each vessel.",
@@ -50,131 +68,74 @@ class SegmentStep(Section):
         )
         self._buttons = (self.flatten_button, self.latents_button, self.preview_button, self.run_button)
         self.note = Note()
-        self.add("Model", self.model)
-        self.form.addRow(row(*self._buttons, stretch=(2, 2, 2, 5)))
-        self.form.addRow(self.note)
+        self.form = Form(self.title, self.found, Row(*self._buttons, stretch=(2, 2, 2, 5)), self.note)
 
-    @property
-    def mask_layer(self) -> MaskLayer | None:
-        return layers.find(self._viewer, self._scan.layer, "mask")
-
-    @property
-    def _flat(self) -> bool:
-        return self._scan.layer is not None and placement.spatial_ndim(self._scan.layer) == 2
-
-    def settings(self) -> Settings:
-        if self._flat:
-            return Settings(model=self.model.value(), vessels=self._scan.vessels.value())
-        return Settings(self._scan.modality.value(), self.model.value())
-
-    def staleness(self) -> str | None:
-        """Why the chosen scan's result no longer matches the controls."""
-        if (mask := self.mask_layer) is None:
-            return None
-        run, source, settings = work.runs[mask], self._scan.source(), self.settings()
-        if not source.same_voxels(run.source):
-            what = "time point" if source.index != run.source.index else "scan"
-        elif not source.same_voxel_shape(run.source):
-            what = "voxel's shape"
-        elif settings != run.settings:
-            names = {"modality": "modality", "model": "model", "vessels": "vessels' shade"}
-            what = next(names[key] for key in names if getattr(settings, key) != getattr(run.settings, key))
-        else:
-            return None
-        return f"The {what} has changed: press Segment again."
-
-    def adopt(self) -> None:
-        """Set the controls for a newly chosen layer, as they were when it was last segmented."""
-        with signals_blocked(self.model), signals_blocked(self._scan):
-            self.model.list_for(2 if self._flat else 3)
-            if (mask := self.mask_layer) is not None:
-                settings = work.runs[mask].settings
-                self.model.use(str(settings.model))
-                if mask.ndim == 3:
-                    self._scan.modality.choose(settings.modality)
-                else:
-                    self._scan.vessels.choose(settings.vessels)
-
-    def refresh(self) -> None:
-        layer = self._scan.layer
-        self.setVisible(layer is None or isinstance(layer, Image))
+    def refresh(self, scan: "OpenScan | None") -> None:
+        flat = scan is not None and placement.spatial_ndim(scan.session.layer) == 2
+        if self.fields["model"].ndim != 3 - flat:
+            self.fields["model"].list_for(3 - flat)
+        super().refresh(scan)
+        for field in (self.fields["modality"], self.fields["depth"], self.fields["scale"], self.turn):
+            field.visible = not flat
         for each in self._buttons:
-            each.setEnabled(layer is not None and not self._panel.runner.busy)
-        self.flatten_button.setVisible(not self._flat)
-        self.latents_button.setVisible(self._flat)
-        self.note.say(self.staleness() or "", "warning")
+            each.setEnabled(scan is not None and not self.widget.runner.busy)
+        self.turn.enabled = scan is not None
+        display(self.turn, scans.depth_axis(scan.session.layer) if scan else 0)
+        self.flatten_button.setVisible(not flat)
+        self.latents_button.setVisible(flat)
+        self.note.say((scan and scan.session.staleness()) or "", "warning")
+        self._describe(scan.session.found if scan else None, ["vessels"] if flat else list(PHRASES))
 
     def preview(self) -> None:
-        source, layer = self._scan.source(), self._scan.layer
-        source.check_fits(work.SEGMENTING_BYTES)
-        job = work.previewing(source, self.settings(), placement.visible_box(self._viewer, layer))
-        show = partial(self._show, layer, "preview")
-        gone = partial(layers.remove, self._viewer, layer, "preview")
-        self._panel.runner.start(Job(job, partial(self._previewed, layer), show, gone, [layer]))
-
-    def _previewed(self, layer: Layer, probabilities: np.ndarray) -> None:
-        layers.show_probabilities(self._viewer, layer, "preview", probabilities).refresh()
-        self._panel.status.say(
-            "The preview glows where vessels are likely. If it looks right, press Segment."
-        )
+        self._ready().jobs.preview()
 
     def run(self) -> None:
-        source, layer = self._scan.source(), self._scan.layer
-        source.check_fits(work.SEGMENTING_BYTES)
-        self._next_drawing = 0
-        job = work.running(source, self.settings())
-        show = partial(self._show, layer, "probability")
-        self._panel.runner.start(
-            Job(job, partial(self._ran, layer), show, partial(self._undo, layer), [layer])
-        )
-
-    def _show(self, layer: Layer, role: str, detail: Any) -> None:
-        if isinstance(detail, work.Device):
-            self.setTitle(f"2  Segment  ({detail.name})")
-        elif hasattr(detail, "probabilities") and (start := time.monotonic()) >= self._next_drawing:
-            if role == "probability":
-                layers.remove(self._viewer, layer, "preview")
-            layers.show_probabilities(self._viewer, layer, role, detail.probabilities)
-            self._next_drawing = start + min((time.monotonic() - start) / DRAWING_SHARE, 3)
-
-    def _undo(self, layer: Layer) -> None:
-        """A half-filled probability layer must not pass for a result."""
-        mask = layers.find(self._viewer, layer, "mask")
-        if mask is None:
-            layers.remove(self._viewer, layer, "probability")
-        elif (shown := layers.find(self._viewer, layer, "probability")) is not None:
-            shown.visible, shown.data = False, mask.probabilities
-
-    def _ran(self, layer: Layer, outcome: tuple[np.ndarray, work.Run]) -> None:
-        probabilities, run = outcome
-        layers.remove(self._viewer, layer, "preview")
-        layers.show_probabilities(self._viewer, layer, "probability", probabilities).visible = False
-        mask = layers.find(self._viewer, layer, "mask")
-        if mask is not None and work.runs[mask].source.same_voxels(run.source):
-            mask.probabilities = probabilities
-            mask.cut(
-                replace(run.settings, threshold=mask.settings.threshold, min_size=mask.settings.min_size)
-            )
-        else:
-            if mask is not None and mask.snapshot()[1]:
-                layers.set_aside(mask)
-            layers.remove(self._viewer, layer, *layers.MEASURED)
-            mask = layers.add_mask(self._viewer, layer, probabilities, self._threshold.applied(run.settings))
-        work.runs[mask] = run
-        self.finished.emit()
+        self._ready().jobs.segment()
 
     def flatten(self) -> None:
-        source, layer = self._scan.source(), self._scan.layer
-        source.check_fits(4)
-        job = calling("Projecting", work.projection, source)
-        self._panel.runner.start(Job(job, partial(self._flattened, layer), needs=[layer]))
-
-    def _flattened(self, stack: Layer, picture: np.ndarray) -> None:
-        self._scan.choose(layers.add_projection(self._viewer, stack, picture))
-        self.run()
+        layer = self._ready().session.layer
+        scans.check_fits(layer, 4)
+        work = calling("Projecting", _projection, scans.scan_reader(self.viewer, layer))
+        self.widget.runner.start(Job(work, partial(self._flattened, layer), needs=[layer]))
 
     def show_latents(self) -> None:
-        source, layer = self._scan.source(), self._scan.layer
-        source.check_fits(work.SEGMENTING_BYTES)
-        add = partial(layers.add_latents, self._viewer, layer)
-        self._panel.runner.start(Job(work.looking_inside(source, self.settings()), add, needs=[layer]))
+        session = self._ready().session
+        work = _latents(scans.scan_reader(self.viewer, session.layer), session.settings)
+        add = partial(layers.add_latents, self.viewer, session.layer)
+        self.widget.runner.start(Job(work, add, needs=[session.layer]))
+
+    def _ready(self) -> "OpenScan":
+        self.confirm()
+        self.widget.chosen.jobs.device = self.device.value
+        return self.widget.chosen
+
+    def _describe(self, found: Any, names: list[str]) -> None:
+        """Put what is given or found on the folded options' title, and beside each "Automatic"."""
+        phrases = []
+        for name in names:
+            field, given = self.fields[name], getattr(self.widget.settings, name)
+            automatic = given in (None, "auto")
+            value = getattr(found, name, None) if automatic else given
+            words = f"{AUTOMATIC}: {in_words(value)}" if automatic and value else AUTOMATIC
+            if isinstance(field, Choice):
+                field.native.setItemText(0, words)
+            else:
+                field.edit.native.setPlaceholderText(words)
+            if value:
+                phrases.append(
+                    PHRASES[name].format(value if name in ("depth", "vessels") else in_words(value))
+                )
+        text = ", ".join(phrases) if len(phrases) == len(names) else "modality, depth direction and model"
+        text = text if len(names) > 1 or phrases else "contrast and model"
+        retitle(self.found, text[0].upper() + text[1:])
+
+    def _flattened(self, stack: Any, picture: np.ndarray) -> None:
+        self.widget.scan.choose(layers.add_projection(self.viewer, stack, picture))
+        self.run()
+
+    def _turn(self) -> None:
+        if (chosen := self.widget.scan.layer) is not None:
+            with self.widget.paused():
+                for layer in scans.family(self.viewer, chosen):
+                    scans.set_depth_axis(layer, self.turn.value)
+                self.widget.scan.recentre()

@@ -1,0 +1,305 @@
+"""The slow things that are done to an open scan: segmenting, measuring and exporting.
+
+The functions run in a worker, and touch no layer or control. `Jobs` starts them and takes in what they give.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QObject, Signal
+
+from napari_vangan import io, pipeline
+from napari_vangan.errors import InputError
+from napari_vangan.pipeline import Result, masks
+from napari_vangan.plugin import layers, placement, scans
+from napari_vangan.plugin.segment.session import Session, fingerprint
+from napari_vangan.plugin.workers import Job, Runner, calling
+from napari_vangan.progress import Progress, Work, subprogress
+from napari_vangan.settings import Acquisition, Settings
+
+SEGMENTING_BYTES = 12  # for each voxel: the scan, its probabilities and the mask layer
+DRAWING_SHARE = 0.03  # of the time, at most, goes on showing finished tiles
+NEEDS_SIZE = "Metrics need a voxel size: give it in step 1."
+
+ScanReader = Callable[[], io.Scan]
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A result whose tables are ready, if it has a voxel size."""
+
+    result: Result
+    paths: list[np.ndarray]  # smooth centrelines, in voxels
+    version: int  # of the session, when its snapshot was taken
+
+
+def analyzing(read: ScanReader, settings: Settings, **options: Any) -> Work[tuple[Result, str]]:
+    """The result, and the scan's fingerprint."""
+    yield Progress("Reading", 0)
+    scan = read()
+    settings = replace(settings, channel=None, time=None, depth_axis=None)  # the layer is already one stack
+    result = yield from subprogress(pipeline.analyzing(scan, settings, **options), 0, 0.98)
+    yield Progress("Making the mask", 0.98)
+    if result.segmentation is not None:
+        from napari_vangan.inference import devices
+
+        if options.get("device") is None and (note := devices.fallback_note()) not in (None, *result.notes):
+            result = replace(result, notes=(*result.notes, str(note)))
+    return result, fingerprint(scan)
+
+
+def previewing(read: ScanReader, settings: Settings, box: Any, device: str | None) -> Work[np.ndarray]:
+    yield Progress("Loading the model", 0)
+    from napari_vangan.inference import segmenting
+
+    return (yield from segmenting(read(), None, settings, region=box, device=device)).probability
+
+
+def identifying(read: ScanReader, settings: Settings, device: str | None) -> Work[Acquisition | None]:
+    yield Progress("Looking at the scan", 0)
+    from napari_vangan import inference
+    from napari_vangan.inference import pictures
+
+    with suppress(InputError):  # Segment will say what is wrong with the scan
+        if len((scan := read()).shape) == 2:
+            return Acquisition(vessels=pictures.vessel_shade(scan.image()))
+        return inference.identify(scan, settings, device=device)
+    return None
+
+
+def measuring(snapshot: Callable[[], Result], version: int) -> Work[Measured]:
+    """The mask without its small objects is given as a detail, as soon as it is known."""
+    yield Progress("Measuring", 0)
+    result = snapshot()
+    if result.settings.min_size > 1:
+        yield Progress("Measuring", 0, result.uncorrected)
+    if result.voxel_size is None:  # centrelines can be drawn in voxels, and nothing else is shown
+        from napari_vangan import morphometry
+
+        traced = yield from morphometry.measuring(result.mask & result.tissue, 1)
+    else:
+        traced = yield from result.measuring()
+        result.summary, result.region_summaries  # noqa: B018
+    return Measured(result, traced.paths, version)
+
+
+def ranging(result: Result) -> Work[tuple[dict[str, Any], str]]:
+    """The headline metrics' ranges, and a sentence on what they cover."""
+    yield Progress("Finding the metrics' ranges", 0)
+    from napari_vangan import proofreading
+
+    def summarising(threshold: float) -> Work[dict[str, Any]]:
+        yield from (other := result.replace(threshold=threshold)).measuring()
+        return other.summary
+
+    work = proofreading.ranging(result.probability, result.settings.threshold, summarising, result.summary)
+    return (yield from work), proofreading.RANGE_COVERS
+
+
+def exporting(measure: Work[Measured], folder: Path, centre: Any) -> Work[tuple[Measured, Path]]:
+    measured = yield from subprogress(measure, 0, 0.4)
+    result, parts = measured.result, {}
+    if centre is not None:
+        parts["sholl.csv"] = lambda path: io.write_csv(path, result.measurements.sholl(centre))
+    extra = None if centre is None else {"sholl_centre": [int(at) for at in centre]}
+    saving = pipeline.saving(result, folder, extras=True, parts=parts, extra=extra)
+    return measured, (yield from subprogress(saving, 0.4, 1))
+
+
+def viewing(read: ScanReader, snapshot: Callable[[], Result] | None, *, side: bool) -> Work[tuple[Any, Any]]:
+    """The scan from the side or the vessels from above, as RGB, and the `Depths` behind the picture.
+
+    Until there is a result, the scan stands in for the vessels.
+    """
+    yield Progress("Projecting", 0)
+    from napari_vangan.morphometry import projection
+
+    result = snapshot() if snapshot else Result(read(), Settings(), None)
+    depths = result.depths
+    if side:
+        return projection.side_view(result.scan, depths), depths
+    return projection.depth_projection(result.mask if snapshot else result.scan.image(), depths), depths
+
+
+class Jobs(QObject):
+    measured_anew = Signal()
+
+    def __init__(self, session: Session, runner: Runner) -> None:
+        super().__init__(session)
+        self._session, self._viewer, self._runner = session, session.viewer, runner
+        self.measured: Measured | None = None
+        self.quality: Any = None  # of the last result that was assessed
+        self.ranges: tuple[dict[str, Any], str] = {}, ""  # as `ranging` gives them
+        self.device: str | None = None
+        self.sholl_centre: np.ndarray | None = None
+        self._tried: set[str] = set()  # background jobs started since the last change
+        self._last_tried = ""
+        self._next_drawing = 0.0
+        session.outdated.connect(self._outdated)
+        runner.gave_way.connect(self._try_again)
+        session.adopted.connect(self._forget)
+
+    @property
+    def up_to_date(self) -> bool:
+        return self.measured is not None and self.measured.version == self._session.version
+
+    def segment(self, then: Callable[[], object] = lambda: None, *, quiet: bool = False) -> None:
+        """Run the model or, if the layer is a mask, read it."""
+        session = self._session
+        scans.check_fits(session.layer, SEGMENTING_BYTES)
+        read = scans.scan_reader(self._viewer, session.layer)
+        options = {"name": session.name, "device": self.device, "is_mask": session.is_mask or None}
+        work = analyzing(read, session.settings, **options)
+        done = partial(self._segmented, session.voxels(), then)
+        self._next_drawing = 0
+        show = partial(self._show_tile, "probability")
+        self._runner.start(Job(work, done, show, self._restore_probability, [session.layer], quiet))
+
+    def preview(self) -> None:
+        session, layer = self._session, self._session.layer
+        scans.check_fits(layer, SEGMENTING_BYTES)
+        box = placement.visible_box(self._viewer, layer)
+        work = previewing(scans.scan_reader(self._viewer, layer), session.settings, box, self.device)
+        gone = partial(layers.remove, self._viewer, layer, "preview")
+        self._runner.start(Job(work, self._previewed, partial(self._show_tile, "preview"), gone, [layer]))
+
+    def measure(self, *, quiet: bool = False) -> None:
+        session = self._session
+        if session.needs_reading:
+            self.segment(partial(self.measure, quiet=quiet), quiet=quiet)
+            return
+        work = measuring(session.snapshot(afresh=not quiet), session.version)
+        show = partial(self._show_sieved, session.settings)
+        self._runner.start(
+            Job(work, self._measured, show, needs=[session.layer, session.mask_layer], quiet=quiet)
+        )
+
+    def export(self, folder: Path) -> None:
+        """Write what is on screen now. It never relies on the table having caught up."""
+        session = self._session
+        if placement.voxel_size(session.layer) is None:
+            raise InputError(NEEDS_SIZE)
+        if session.needs_reading:
+            self.segment(partial(self.export, folder))
+            return
+        work = exporting(measuring(session.snapshot(afresh=True), session.version), folder, self.sholl_centre)
+        self._runner.start(Job(work, self._exported, partial(self._show_sieved, session.settings)))
+
+    def view(self, done: Callable[[Any], object], *, side: bool) -> None:
+        session = self._session
+        scans.check_fits(session.layer, 4)
+        snapshot = session.snapshot() if session.latest and not session.staleness() else None
+        work = viewing(scans.scan_reader(self._viewer, session.layer), snapshot, side=side)
+        self._runner.start(Job(work, done, needs=[session.layer]))
+
+    def catch_up(self) -> bool:
+        """Start the most urgent thing that the widget lacks, and say whether there was one."""
+        session = self._session
+        result = None if session.staleness() else session.latest
+        if session.found is None and not session.is_mask and self._once("identify", self._identify):
+            return True
+        if result is None:
+            return False
+        if not self.up_to_date and self._once("measure", partial(self.measure, quiet=True)):
+            return True
+        wanted: dict[str, tuple[object, Callable[[], Work[Any]]]] = {}
+        if session.histogram is None and result.probability is not None:
+            wanted["histogram"] = session, partial(calling, "Counting", masks.histogram, result.probability)
+        if self.up_to_date and hasattr(result, "assessing"):
+            wanted["quality"] = self, result.assessing
+        if "quality" in wanted and result.is_measured and result.probability is not None:
+            wanted["ranges"] = self, partial(ranging, result)
+        return any(self._once(name, partial(self._fetch, *how, name)) for name, how in wanted.items())
+
+    def _once(self, name: str, start: Callable[[], object]) -> bool:
+        """A background job that fails or is cancelled is not started again until something changes."""
+        if name in self._tried:
+            return False
+        self._tried.add(name)
+        self._last_tried = name
+        start()
+        return True
+
+    def _identify(self) -> None:
+        session = self._session
+        if all(isinstance(array, np.ndarray) for array in session.voxels()[0]):  # others are slow to read
+            read = scans.scan_reader(self._viewer, session.layer)
+            self._fetch(session, partial(identifying, read, session.settings, self.device), "found")
+
+    def _fetch(self, owner: object, work: Callable[[], Work[Any]], attribute: str) -> None:
+        """Start a background job whose outcome becomes an attribute of `owner`."""
+
+        def done(outcome: Any) -> None:
+            setattr(owner, attribute, outcome)
+            self._session.changed.emit()
+
+        self._runner.start(Job(work(), done, needs=[self._session.layer], quiet=True))
+
+    def _forget(self) -> None:
+        self.measured = self.quality = self.sholl_centre = None
+
+    def _try_again(self) -> None:
+        self._tried.discard(self._last_tried)
+
+    def _outdated(self) -> None:
+        self._tried.clear()
+        self.ranges = {}, ""
+        if self._session.latest is None:
+            self._forget()
+        if (job := self._runner.job) and self._session.layer in job.needs:
+            self._runner.give_way()
+
+    def _show_tile(self, role: str, detail: Any) -> None:
+        if hasattr(detail, "probabilities") and (start := time.monotonic()) >= self._next_drawing:
+            if role == "probability":
+                layers.remove(self._viewer, self._session.layer, "preview")
+            layers.show_probabilities(self._viewer, self._session.layer, role, detail.probabilities)
+            self._next_drawing = start + min((time.monotonic() - start) / DRAWING_SHARE, 3)
+
+    def _restore_probability(self) -> None:
+        """A half-filled probability layer must not pass for a result."""
+        layer, result = self._session.layer, self._session.latest
+        if result is None or result.probability is None:
+            layers.remove(self._viewer, layer, "probability")
+        elif (shown := layers.find(self._viewer, layer, "probability")) is not None:
+            shown.visible, shown.data = False, result.probability
+
+    def _previewed(self, probability: np.ndarray) -> None:
+        layers.show_probabilities(self._viewer, self._session.layer, "preview", probability).refresh()
+        self._session.said.emit(
+            "The preview glows where vessels are likely. If it looks right, press Segment.", "hint"
+        )
+
+    def _segmented(self, voxels: Any, then: Callable[[], object], outcome: tuple[Result, str]) -> None:
+        layers.remove(self._viewer, self._session.layer, "preview")
+        if outcome[0].notes:
+            self._session.said.emit(" ".join(outcome[0].notes), "warning")
+        self._session.adopt(outcome[0], voxels, outcome[1])
+        then()
+
+    def _show_sieved(self, settings: Settings, sieved: Any) -> None:
+        mask = self._session.mask_layer
+        current = mask is not None and mask.settings.of("mask") == settings.of("mask")
+        if mask is not None and current and mask.needs_sieving and isinstance(sieved, np.ndarray):
+            mask.show(mask.settings, sieved)
+
+    def _measured(self, measured: Measured) -> None:
+        if measured.version == self._session.version:
+            self.measured = measured
+            self._session.keep(measured.result)
+            self.measured_anew.emit()
+            self._session.changed.emit()
+
+    def _exported(self, outcome: tuple[Measured, Path]) -> None:
+        measured, record = outcome
+        self._measured(measured)
+        if self.up_to_date:
+            self._session.exported()
+        summary = pipeline.part_path(record, "summary.csv")
+        self._session.said.emit(f"Saved {summary.name}, and the other results, in {summary.parent}", "hint")

@@ -77,6 +77,9 @@ def added_dice(whole, broken, edit):
     return 2 * np.count_nonzero(whole[edit.index]) / (edit.added + np.count_nonzero(whole & ~broken))
 
 
+NOT_VESSELS = ("blobs", "nuclei", "sheets", "speckle")
+
+
 def not_vessels(kind, seed=0, shape=(48, 96, 96)):
     """A mask of "blobs", of crowded oval "nuclei", of wavy "sheets", or of "speckle"."""
     rng = np.random.default_rng(seed)

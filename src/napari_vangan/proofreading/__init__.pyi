@@ -1,7 +1,13 @@
 from .cutting import cut as cut
 from .deleting import delete as delete
 from .deleting import delete_segment as delete_segment
+from .doubt import RANGE_COVERS as RANGE_COVERS
+from .doubt import doubt_map as doubt_map
+from .doubt import ranging as ranging
 from .edits import NOT_VESSEL as NOT_VESSEL
 from .edits import VESSEL as VESSEL
 from .edits import Edit as Edit
 from .joining import join as join
+from .quality import Quality as Quality
+from .quality import Reason as Reason
+from .quality import assessing as assessing

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_vangan import morphometry
-from napari_vangan.proofreading.patch import Patch, spacing_of
+from napari_vangan.proofreading.patch import Patch
+from napari_vangan.proofreading.spacing import spacing_of
 
 STEP = 0.5  # between the points of a centreline
 
@@ -26,7 +27,7 @@ def resampled(line: np.ndarray, step: float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Centrelines:
-    """One entry for each row of the segment table, with lengths as in `patch`."""
+    """One entry for each row of the segment table, with lengths as in `spacing`."""
 
     lines: list[np.ndarray]  # (n, ndim) positions, about STEP apart
     radii: np.ndarray

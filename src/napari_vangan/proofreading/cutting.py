@@ -11,8 +11,9 @@ from napari_vangan.errors import InputError
 from napari_vangan.proofreading.centrelines import Centrelines
 from napari_vangan.proofreading.crossings import Crossing
 from napari_vangan.proofreading.edits import NOT_VESSEL, Edit
-from napari_vangan.proofreading.patch import Patch, Point, Size, clicked, label, rough_radius, spacing_of
+from napari_vangan.proofreading.patch import Patch, clicked, label, rough_radius
 from napari_vangan.proofreading.rays import directions
+from napari_vangan.proofreading.spacing import Point, Size, spacing_of
 
 DIRECTIONS = {2: 36, 3: 120}  # of the planes that are tried, by the number of axes
 SAMPLES = 10  # of a plane, from its centre to its edge

@@ -9,7 +9,8 @@ from napari_vangan.errors import InputError
 from napari_vangan.proofreading.centrelines import Centrelines
 from napari_vangan.proofreading.cutting import cut_at
 from napari_vangan.proofreading.edits import NOT_VESSEL, Edit
-from napari_vangan.proofreading.patch import Patch, Point, Size, clicked, label, rough_radius, spacing_of
+from napari_vangan.proofreading.patch import Patch, clicked, label, rough_radius
+from napari_vangan.proofreading.spacing import Point, Size, spacing_of
 
 WALL = 0.25  # a voxel this far outside a segment's mean radius is still its own
 

@@ -10,8 +10,9 @@ from scipy.spatial import KDTree
 from napari_vangan.errors import InputError
 from napari_vangan.proofreading.centrelines import STEP, Centrelines, resampled, rounding
 from napari_vangan.proofreading.edits import VESSEL, Edit
-from napari_vangan.proofreading.patch import Patch, Point, Size, clicked, rough_radius, spacing_of
+from napari_vangan.proofreading.patch import Patch, clicked, rough_radius
 from napari_vangan.proofreading.routes import route
+from napari_vangan.proofreading.spacing import Point, Size, spacing_of
 
 LONGEST = 150  # gap that is joined, in voxels; for a wide vessel, in thirds of its radius
 

@@ -1,10 +1,5 @@
-"""The small box of a mask that a tool works in.
+"""The small box of a mask that a tool works in. Positions are as in `spacing`."""
 
-A *position* is a voxel coordinate times the `spacing`: the voxel size over its middle side. Distances are
-then the same along every axis, and a length of 1 is about one voxel, whatever the scan's units.
-"""
-
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,18 +11,9 @@ from skimage.morphology import flood
 from napari_vangan.errors import InputError
 from napari_vangan.proofreading.edits import Edit
 from napari_vangan.proofreading.rays import Rays
-from napari_vangan.settings import checked_voxel_size
+from napari_vangan.proofreading.spacing import Point
 
 CLICK_REACH = 8  # a click may miss its vessel by this much
-
-Point = Sequence[float] | np.ndarray
-Size = Sequence[float] | float | None
-
-
-def spacing_of(voxel_size: Size, ndim: int) -> np.ndarray:
-    """The voxel's sides over the middle one. Voxels of unknown size are cubes."""
-    sides = np.array(checked_voxel_size(1 if voxel_size is None else voxel_size, ndim))
-    return sides / np.median(sides)
 
 
 def label(mask: np.ndarray) -> np.ndarray:

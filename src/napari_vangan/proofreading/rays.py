@@ -24,7 +24,7 @@ def directions(ndim: int, count: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Rays:
-    """Rays through a mask, which stop at its wall or its border. Positions are as in `patch`."""
+    """Rays through a mask, which stop at its wall or its border. Positions are as in `spacing`."""
 
     mask: np.ndarray
     spacing: np.ndarray

@@ -59,7 +59,13 @@ def by_script(layer):
     layer.data[8][38:43, 9:12] = 1
 
 
-@pytest.mark.parametrize("correct", [by_brush, by_script])
+def by_indices(layer):
+    layer.data_setitem(tuple(np.mgrid[8:9, 8:17, 9:12].reshape(3, -1)), 0)
+    layer.data_setitem(tuple(np.mgrid[8:9, 38:43, 9:12].reshape(3, -1)), 1)
+    assert len(layer.history.indices) == 42
+
+
+@pytest.mark.parametrize("correct", [by_brush, by_script, by_indices])
 def test_corrections_survive_any_threshold_and_leave_no_rim(layer, tubes, correct):
     correct(layer)
     for threshold in (0.02, 0.95, 0.3):

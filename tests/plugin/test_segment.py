@@ -29,7 +29,7 @@ def test_layers_lie_on_their_scan(viewer, widget, tubes, segment, wait, measured
         assert np.allclose(layer.data_to_world((3, 4, 5)), scan.data_to_world((3, 4, 5)))
         assert layer.units == scan.units
     starts = np.concatenate([path[:-1] for path in vg.measure(tubes > 0.5, (4, 20, 20)).paths])
-    assert np.allclose(viewer.layers["s skeleton"].data[:, 0], starts)
+    assert np.allclose(viewer.layers["s skeleton"].data[:, 0], starts.clip(0, (23, 47, 55)))
 
 
 def test_export_is_of_this_moment(widget, mask, tubes, export, wait, measured):

@@ -101,7 +101,8 @@ def folded(title: str, *parts: Part) -> QCollapsible:
     made.setDuration(0)
     for part in parts:
         made.addWidget(native(part))
-    for layout in (made.layout(), made.content().layout()):
+    layouts: list[Any] = [made.layout(), made.content().layout()]
+    for layout in layouts:
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
     return made
@@ -227,6 +228,7 @@ class Number(ValuedContainerWidget):
 
     def _read(self) -> None:
         if (text := self.edit.value) != self._text():
+            number: float | None
             try:
                 number = float(text.replace(",", "."))
             except ValueError:

@@ -4,6 +4,7 @@ import logging
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from psygnal import Signal
@@ -108,7 +109,7 @@ def keep(history: History, path: Path) -> None:
     if history.empty:
         path.unlink(missing_ok=True)
         return
-    arrays = {"indices": history.indices, "values": history.values.flat[history.indices]}
+    arrays: dict[str, Any] = {"indices": history.indices, "values": history.values.flat[history.indices]}
     with atomic(path) as partial, partial.open("wb") as file:
         np.savez(file, shape=history.values.shape, skin=np.array(history.skin or ()), **arrays)
 

@@ -28,7 +28,7 @@ def scan_layers(scan: Scan, name: str, truth: np.ndarray | None = None) -> list[
     axes = scan.axes.replace("C", "").replace("S", "")
     shape = [side for side, axis in zip(scan.data.shape, scan.axes, strict=True) if axis in axes]
     placed = placement.calibration(scan.voxel_size, shape) | {"axis_labels": tuple(axes.lower())}
-    notes = {"name": name, "opened": uuid.uuid4().hex, "known_sizes": scan.known_sizes}
+    notes: dict[str, Any] = {"name": name, "opened": uuid.uuid4().hex, "known_sizes": scan.known_sizes}
     notes |= {"depth_axis": scan.depth_axis, "size_note": scan.size_note}
     made: list[Any] = []
     for index, channel in enumerate(scan.channel_names or [""]):
@@ -189,7 +189,7 @@ def show_lines(viewer: Any, scan: Layer, role: str, steps: np.ndarray, colours: 
     return layer
 
 
-def show_points(viewer: Any, scan: Layer, role: str, points: Any, colour: str, **style: Any) -> Points:
+def show_points(viewer: Any, scan: Layer, role: str, points: Any, colour: Any, **style: Any) -> Points:
     options: dict[str, Any] = ON_TOP | {"face_color": colour, "border_width": 0, "opacity": 0.85}
     options |= {"size": 3, "canvas_size_limits": (6, 14)} | style
     inside = np.clip(points, 0, np.subtract(placement.spatial_shape(scan), 1))  # or the sliders would grow

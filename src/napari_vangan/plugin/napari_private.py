@@ -56,6 +56,12 @@ class StrokeLabels(Labels):
         else:
             self.refresh(extent=False, thumbnail=False)
 
+    def data_setitem(self, indices: Any, value: Any, refresh: bool = True) -> None:
+        super().data_setitem(indices, value, refresh)
+        self._dabs.append(np.ravel_multi_index(indices, self._shape, mode="wrap").ravel())
+        if not self._staged_history:  # or else napari announces the end of the block that this is part of
+            self._stroke_ended()
+
     def _get_level_shapes(self) -> list[tuple[int, ...]]:
         return [self._shape]  # napari asks at every draw, through `data`
 

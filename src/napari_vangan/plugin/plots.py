@@ -46,8 +46,9 @@ class Plot(FigureCanvasQTAgg):
             self._outdated = False
             ink = self.palette().windowText().color().name()
             inked = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
-            style = {"font.size": 8, "axes.facecolor": "none", "axes.spines.top": False}
-            with rc_context(dict.fromkeys(inked, ink) | style | {"axes.spines.right": False}):
+            style: dict[Any, Any] = {"font.size": 8, "axes.facecolor": "none", "axes.spines.top": False}
+            style |= dict.fromkeys(inked, ink) | {"axes.spines.right": False}
+            with rc_context(style):
                 self.figure.clear()
                 self.plot(self.figure)
                 self.draw()

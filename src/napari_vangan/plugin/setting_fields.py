@@ -39,7 +39,7 @@ def setting_field(name: str, **overrides: Any) -> Any:
     """The field for one setting, at its default. `Settings(**form.values())` takes such fields' values."""
     setting, default = SETTINGS[name], getattr(Settings, name)
     label, unit = re.fullmatch(r"(.*?)(?: \((.*)\))?", setting.label).groups("")  # type: ignore[union-attr]
-    field = {"name": name, "label": label, "tooltip": setting.help} | overrides
+    field: dict[str, Any] = {"name": name, "label": label, "tooltip": setting.help} | overrides
     if name == "model":
         return ModelChoice(name=name, label=field["label"])
     if setting.choices:
@@ -88,22 +88,26 @@ class Numbers(ValuedContainerWidget):
             self.native.layout().setStretch(at, 1)
             each.changed.connect(self._edited)
 
-    def shown(self) -> list[Number]:
+    def in_use(self) -> list[Number]:
         return self.boxes
 
     def typed(self) -> tuple[Any, ...]:
         """What the boxes hold, with None for an empty one."""
-        return tuple(box.value for box in self.shown())
+        return tuple(box.value for box in self.in_use())
+
+    @property
+    def incomplete(self) -> bool:
+        return 0 < self.typed().count(None) < len(self.in_use())
 
     def get_value(self) -> Any:
         numbers = self.typed()
-        if 0 < numbers.count(None) < len(numbers):
+        if self.incomplete:
             raise InputError(f"“{self.label}” is incomplete: fill in all of its boxes, or empty them all.")
         return None if None in numbers else numbers
 
     def set_value(self, value: Any) -> None:
         before = self.typed()
-        for box, number in zip(self.shown(), value or (None,) * len(before), strict=True):
+        for box, number in zip(self.in_use(), value or (None,) * len(before), strict=True):
             with box.changed.blocked():
                 box.value = number
         if self.typed() != before:
@@ -130,7 +134,7 @@ class VoxelSizeEdit(Numbers):
         opener.clicked.connect(lambda: self.presets.popup(opener.mapToGlobal(opener.rect().bottomLeft())))
         self.native.layout().addWidget(opener)
 
-    def shown(self) -> list[Number]:
+    def in_use(self) -> list[Number]:
         return self.boxes[-self.ndim :]
 
     def typed(self) -> tuple[Any, ...]:
@@ -151,12 +155,13 @@ class ModelChoice(Choice):
     """The bundled models, then the user's own. A value is a name or a path."""
 
     def __init__(self, **field: Any) -> None:
-        self.ndim, self._last = 3, None
+        self.ndim = 3
+        self._last: Any = None
         self._browsed: dict[int, dict[str, str]] = {2: {}, 3: {}}
         tooltip = (
             "The bundled model suits most scans. Models that you fine-tune or teach are listed here too."
         )
-        super().__init__(**{"name": "model", "label": "Model", "tooltip": tooltip} | field)
+        super().__init__(tooltip=tooltip, **field)
         self.relist()
 
     def list_for(self, ndim: int) -> None:

@@ -28,7 +28,7 @@ from napari_vangan.settings import SETTINGS, Acquisition, Settings
 
 FINGERPRINT_VOXELS = 2_000_000  # sampled to recognise a scan
 PLACEMENT_EVENTS = ("scale", "units", "translate", "rotate", "shear", "affine", "data")
-MASK_STYLE = {"opacity": 0.5, "iso_gradient_mode": "smooth"}
+MASK_STYLE: dict[str, Any] = {"opacity": 0.5, "iso_gradient_mode": "smooth"}
 
 
 def fingerprint(scan: io.Scan) -> str:
@@ -220,7 +220,7 @@ class Session(QObject):
             mask.probability = probability
             mask.show(self.settings)
         self.viewer.layers.selection.active = mask
-        self._pending = {"roi", "corrections"} if self.history.can_undo or not fresh else {"roi"}
+        self._pending = {"roi", "corrections"} if mask.history.can_undo or not fresh else {"roi"}
         self.adopted.emit()
         self.outdate()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from qtpy.QtCore import QObject
 
 from napari_vangan.plugin.forms import Form, display
-from napari_vangan.plugin.setting_fields import setting_field
+from napari_vangan.plugin.setting_fields import Numbers, setting_field
 
 if TYPE_CHECKING:
     from napari_vangan.plugin.segment.widget import SegmentWidget
@@ -42,7 +42,7 @@ class Step(QObject):
 
     def _edited(self, name: str) -> None:
         field = self.fields[name]
-        if None in (typed := getattr(field, "typed", tuple)()) and any(each is not None for each in typed):
+        if isinstance(field, Numbers) and field.incomplete:
             return  # its other box is still to be filled in
         bundled = name == "model" and field.value == field.choices[0]
         self.widget.choose(**{name: None if bundled else field.value})

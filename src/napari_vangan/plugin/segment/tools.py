@@ -97,11 +97,13 @@ class Tools(QObject):
         if tool == "join":
             if self._image is None and result.probability is not None:
                 self._image = result.scan.image()  # slow for two bands, which it combines
-            edit = proofreading.join(mask, *points, size, image=self._image, probability=result.probability)
+            edit = proofreading.join(
+                mask, points[0], points[1], size, image=self._image, probability=result.probability
+            )
         elif tool == "cut":
-            edit = proofreading.cut(mask, *points, size)
+            edit = proofreading.cut(mask, points[0], size)
         else:
-            edit = proofreading.delete(mask, *points, size, network=network)
+            edit = proofreading.delete(mask, points[0], size, network=network)
         self._apply(edit)
 
     def delete_segment(self, measurements: Any, row: int, *, network: bool = False) -> None:

@@ -72,7 +72,7 @@ class Setting:
         if self.kind is str:
             return str(value)
         low, high = self.limits
-        words = value.replace(",", " ").split() if isinstance(value, str) else value
+        words: Any = value.replace(",", " ").split() if isinstance(value, str) else value
         try:
             numbers = [float(word) for word in (words if getattr(words, "__len__", None) else [words])]
         except (TypeError, ValueError):
@@ -164,7 +164,9 @@ class Settings:
         for entry in fields(self):
             value = getattr(self, entry.name)
             try:
-                value = entry.default if value is None else SETTINGS[entry.name].checked(value)
+                value = (
+                    getattr(Settings, entry.name) if value is None else SETTINGS[entry.name].checked(value)
+                )
             except InputError as error:
                 error.setting = entry.name
                 raise

@@ -109,6 +109,7 @@ def test_the_acquisition_is_shown_and_can_be_overridden(vangan, scan):
     assert "PACT, depth -y, dark vessels, scale 2" in ran.out
     given = {"modality": "pact", "depth": "-y", "vessels": "dark", "scale": 2, "automatic": ["model"]}
     assert record().items() >= given.items()
+    assert f"quality {record()['quality']['verdict']}" in ran.out
     vangan("segment scan.tif --out out")
     assert set(record()["automatic"]) == {"modality", "depth", "vessels", "scale", "model"}
     assert not any(record()[name] in ("auto", None) for name in record()["automatic"])

@@ -5,6 +5,7 @@ import tifffile
 
 import napari_vangan as vg
 from napari_vangan import io
+from napari_vangan.pipeline import read_record
 from napari_vangan.pipeline.tissue import scanned
 
 
@@ -41,6 +42,13 @@ def test_corrections_pile_up_and_outlast_a_new_threshold(scan, erase_first_bar):
     assert result.summary["components"] == 2
     assert np.array_equal(result.replace(threshold=0.9).mask, result.corrections == 1)
     assert np.array_equal(result.replace(corrections=None).mask, result.probability > 0.5)
+
+
+def test_changing_an_array_afterwards_changes_no_result(bars, erase_first_bar):
+    mask, region = bars(3) > 0.5, np.mgrid[:30, :30][0] < 16
+    result = vg.analyze(mask, 20, roi=region, corrections=erase_first_bar)
+    mask[:] = region[:] = result.corrections[:] = False
+    assert result.summary["components"] == 1
 
 
 @pytest.mark.parametrize("corrections", [np.ones((8, 30, 29)), np.full((8, 30, 30), 255)])
@@ -106,6 +114,19 @@ def test_join_cut_and_delete_are_stored_as_corrections(scan):
     assert [each.summary["components"] for each in (first, cut, joined, deleted)] == [2, 3, 2, 1]
     for each in (cut, joined, deleted):
         assert np.array_equal(first.corrected(each.corrections).mask, each.mask)
+
+
+def test_quality_and_ranges_reach_the_tables_and_the_record(out, network):
+    lumps = np.random.default_rng(0).uniform(0.001, 0.002, (24, 48, 48))
+    for corner in (4, 20, 36):
+        lumps[8:16, corner : corner + 8, corner : corner + 8] = 0.4 + corner / 60
+    result = vg.analyze(lumps, 20)
+    record = read_record(result.save(out, extras=True))
+    row = pd.read_csv(out / "scan_summary.csv").iloc[0]
+    assert row["quality_verdict"] == record["quality"]["verdict"] == result.quality.verdict == "poor"
+    assert row["quality_reasons"].startswith(record["quality"]["reasons"][0])
+    ranges = pd.read_csv(out / "scan_ranges.csv", index_col="metric").loc["volume_fraction_percent"]
+    assert ranges["high"] == pytest.approx(1.5 * ranges["value"])
 
 
 def test_without_a_voxel_size_there_is_a_skeleton_and_no_number(bars, network):

@@ -35,7 +35,7 @@ def with_settings(exclude: Collection[str] = ()) -> Callable[[Callable[..., None
             settings = Settings(**{name: kwargs.pop(name, None) for name in names})
             command(*args, settings=settings, **kwargs)
 
-        parameters = []
+        parameters: list[inspect.Parameter] = []
         for parameter in inspect.signature(command).parameters.values():
             parameters += map(_parameter, names) if parameter.name == "settings" else [parameter]
         keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
@@ -71,7 +71,9 @@ Roi = Annotated[
     Path | None, Option(metavar="FILE", help="Measure within this mask, label image, Fiji .roi or ROI .zip.")
 ]
 Device = Annotated[str | None, Option(metavar="cpu|cuda|mps", help="By default, the fastest one present.")]
-Extras = Annotated[bool, Option("--extras", help="Also write profiles, the graph as GraphML, and a figure.")]
+Extras = Annotated[
+    bool, Option("--extras", help="Also write profiles, the graph, a mesh, a figure and methods.")
+]
 
 _NUMBER = re.compile(r"([zyxZYX][=:])?-?[\d.][\d.,]*(e-?\d+)?([uµμnm]m)?|[uµμnm]m|[x×]")
 # Options that take a varying count of words, and what those look like.

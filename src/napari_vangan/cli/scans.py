@@ -65,7 +65,7 @@ def _for_each(
         try:
             result, record = console.run(work, name)
             console.say(f"{path}: wrote {str(record).removesuffix('settings.json')}*")
-            for line in _account(result):
+            for line in _account(result, record):
                 console.say(f"  {line}")
             if result.voxel_size is None and choices.get("measure", True):
                 cause = result.scan.size_note or "It has no voxel size."
@@ -80,11 +80,13 @@ def _for_each(
         raise typer.Exit(1)
 
 
-def _account(result: "Result") -> list[str]:
+def _account(result: "Result", record: Path) -> list[str]:
     """What was found, in a few lines."""
-    from napari_vangan.pipeline import words
+    from napari_vangan.pipeline import read_record, words
 
     lines = [words.acquisition(result), words.corrections(result)]
     if result.is_measured:
         lines.append(words.headline(result.summary))
+    if "quality" in (read_record(record) or {}):
+        lines += [f"quality {result.quality}", *result.quality.reasons]
     return [line for line in (*lines, *result.notes) if line]

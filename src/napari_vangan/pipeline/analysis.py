@@ -102,6 +102,8 @@ def analyzing(
     provenance = Provenance(scan)
     if is_mask:
         scan = io.mask_of(scan, settings.values)
+        if scan.data is provenance.scan.data:  # the caller's own, which may change before it is measured
+            scan = replace(scan, data=scan.data.copy())
     weights = None if is_mask else earlier.model_hash(settings, len(scan.shape))
     # A wrong region or corrections are refused here, before the wait.
     result = Result(scan, settings, None, weights, name or scan.name, provenance=provenance)

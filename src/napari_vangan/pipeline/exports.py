@@ -1,4 +1,4 @@
-"""The vessels for other programs: the graph as GraphML, and the surface as a mesh."""
+"""Extra files: the metrics' ranges, the graph as GraphML, and the vessels' surface as a mesh."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,13 @@ import pandas as pd
 
 from napari_vangan import io
 from napari_vangan.morphometry import Measurements
+from napari_vangan.proofreading import RANGE_COVERS
 from napari_vangan.settings import VoxelSize
+
+
+def write_ranges(path: Path, summary: dict[str, Any], ranges: dict[str, tuple[float, float]]) -> None:
+    rows = [(key, summary[key], *ends, RANGE_COVERS) for key, ends in ranges.items()]
+    io.write_csv(path, pd.DataFrame(rows, columns=["metric", "value", "low", "high", "note"]))
 
 
 def write_graphml(path: Path, measurements: Measurements) -> None:
@@ -39,4 +45,4 @@ def write_mesh(path: Path, mask: np.ndarray, voxel_size: VoxelSize) -> None:
         vertices, faces, *_ = marching_cubes(np.pad(mask, 1), 0.499)
         mesh = Trimesh(((vertices - 1) * voxel_size)[:, ::-1], faces, process=False)
     with io.atomic(path) as partial:
-        partial.write_bytes(mesh.export(file_type="ply"))
+        mesh.export(str(partial), file_type="ply")

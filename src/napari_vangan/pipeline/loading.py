@@ -84,7 +84,7 @@ class Saved:
         if path is None:
             return None
         is_turned = path.name.endswith(".nii.gz")  # a NIfTI mask has its scan's axes as stored
-        data = io.read(path, depth_axis=self.fields["extra"]["depth_axis"] if is_turned else None).data
+        data = io.read(path, depth_axis=self.fields["extra"].get("depth_axis") if is_turned else None).data
         if [size for size in data.shape if size > 1] != [size for size in self.shape if size > 1]:
             raise InputError(
                 f"{path.name} is {size_text(data.shape)} but its scan is {size_text(self.shape)}: "
@@ -114,7 +114,8 @@ class Saved:
             for name in record.ACQUISITION
             if self.fields.get(name) not in (None, "auto")
         }
-        acquisition = Acquisition(**found) if len(self.shape) == 3 else None
+        was_found = "scale" in found or record.is_from_first_release(self.fields)
+        acquisition = Acquisition(**found) if was_found and len(self.shape) == 3 else None
         return Segmentation(probability, acquisition, *self.maps("skin.tif"))
 
     def result(self, scan: Any = None, roi: Any = None) -> Result:
@@ -127,7 +128,9 @@ class Saved:
             opened = io.Scan(segmentation.probability, "ZYX"[-len(self.shape) :])
             self.notes.append(f"The scan {fields['scan']} was not found, so its probabilities stand in.")
         size = fields["voxel_size_um"]
-        opened = replace(opened, voxel_size=size and tuple(size), depth_axis=settings.depth_axis)
+        opened = replace(
+            opened, voxel_size=size and tuple(size), depth_axis=fields["extra"].get("depth_axis")
+        )
         result = Result(
             opened, settings, segmentation, fields.get("model_hash"), fields["scan"],
             scan_found=is_found, provenance=Provenance(opened, dict(fields["input"])),

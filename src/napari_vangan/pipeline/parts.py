@@ -65,7 +65,7 @@ def skin_corrections(result: Result) -> np.ndarray:
 
 def _maps(*maps: np.ndarray | None) -> np.ndarray:
     """A plane for each map, which is NaN if there is none."""
-    return np.float32(np.broadcast_arrays(*(np.nan if plane is None else plane for plane in maps)))
+    return np.array(np.broadcast_arrays(*(np.nan if plane is None else plane for plane in maps)), np.float32)
 
 
 def measured(result: Result) -> dict[str, Writer]:
@@ -78,6 +78,12 @@ def measured(result: Result) -> dict[str, Writer]:
 
     rows = [(result.tissue_description, result.summary), *result.region_summaries.items()]
     summary = pd.DataFrame([{"scan": result.name, **metrics, "region": region} for region, metrics in rows])
+    quality = result.quality
+    summary = summary.assign(
+        quality_score=quality.score,
+        quality_verdict=quality.verdict,
+        quality_reasons=" ".join(quality.reasons),
+    )
     return writers | {
         "summary.csv": lambda path: io.write_csv(path, summary),
         "segments.csv": lambda path: io.write_csv(path, result.measurements.segments),
@@ -96,6 +102,8 @@ def extras(result: Result) -> dict[str, Writer]:
         "figure.pdf": write_figure,
         "methods.txt": lambda path: io.write_text(path, words.methods(result)),
     }
+    if result.segmentation:
+        writers["ranges.csv"] = lambda path: exports.write_ranges(path, result.summary, result.ranges)
     if result.mask.ndim == 3:
         size = measurements.voxel_size
         writers["mesh.ply"] = lambda path: exports.write_mesh(path, result.mask & result.tissue, size)

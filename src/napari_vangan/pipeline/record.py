@@ -80,8 +80,9 @@ def is_from_first_release(record: Record) -> bool:
 
 def settings_of(record: Record) -> Settings:
     """The settings as they were given."""
-    given = {**record.get("extra", {}), **record["input"], **record}
-    return Settings(**{name: given.get(name) for name in SETTINGS if name not in record.get("automatic", ())})
+    stored = {**record.get("extra", {}), **record["input"], **record}
+    given = (SETTINGS.keys() & stored.keys()) - set(record.get("automatic", ()))
+    return Settings(**{name: stored[name] for name in given})
 
 
 def variant_of(record: Record) -> tuple[str | None, list[float] | None]:

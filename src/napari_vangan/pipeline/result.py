@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,6 +30,7 @@ _INPUTS = {
     "image": set(),
     "signal": set(),
     "uncorrected": {"mask"},
+    "quality": {"mask", "voxel_size"},
     "mask": {"mask", "corrections"},
     "skin": {"surface", "epidermis_base", "voxel_size"},
     "extent": {"measure", "corrections", "roi"},
@@ -113,8 +115,8 @@ class Result:
 
     @property
     def corrections(self) -> np.ndarray:
-        """uint8 on the scan's grid: 0 is untouched, 1 is vessel and 2 is not vessel."""
-        return np.zeros(self.scan.shape, np.uint8) if self.edits is None else self.edits
+        """A copy of the corrections, as uint8: 0 is untouched, 1 is vessel and 2 is not vessel."""
+        return np.zeros(self.scan.shape, np.uint8) if self.edits is None else self.edits.copy()
 
     @property
     def correction_counts(self) -> tuple[int, int]:
@@ -176,6 +178,10 @@ class Result:
         skin = None if self.settings.tissue == "box" else self.skin
         depth_range = self.settings.depth_range if size else None
         return Depths(shape, size or (1,) * len(shape), skin, depth_range, self.depth_direction)
+
+    @property
+    def _image(self) -> Any:
+        return self._cached("image", self.scan.image) if self.segmentation else None
 
     @property
     def _extent(self) -> tissue.Extent:
@@ -243,6 +249,36 @@ class Result:
 
         return self._cached("skeleton", lambda: skeletonize(self.mask & self.tissue))
 
+    def assessing(self) -> "Work[proofreading.Quality]":
+        # `quality`, step by step.
+        if "quality" not in self._cache:
+            image = self._image if self.scan_found else None
+            self._cache["quality"] = yield from proofreading.assessing(
+                self.uncorrected, self.voxel_size, image=image, segmentation=self.segmentation
+            )
+        return self._cache["quality"]
+
+    @property
+    def quality(self) -> "proofreading.Quality":
+        """How far to trust the mask before corrections: a `score` from 0 to 1, a `verdict` and `reasons`."""
+        return finish(self.assessing())
+
+    def ranging(self) -> Work[dict[str, tuple[float, float]]]:
+        # `ranges`, step by step.
+        def summarising(threshold: float) -> Work[dict[str, Any]]:
+            return (yield from self.replace(threshold=threshold).measuring()).summary
+
+        if self.segmentation and "ranges" not in self._cache:
+            self._cache["ranges"] = yield from proofreading.ranging(
+                self.settings.threshold, summarising, self.summary
+            )
+        return self._cache.get("ranges", {})
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """Each headline metric's least and greatest value from a stricter to a looser threshold."""
+        return finish(self.ranging())
+
     def replace(self, **changes: Any) -> "Result":
         """The result with other choices, such as another threshold. Steps that they don't touch are kept.
 
@@ -281,20 +317,24 @@ class Result:
         return result
 
     def _checked(self, name: str, value: Any) -> tuple[str, Any]:
-        """The field that holds an argument of `replace`, and its value there."""
-        shape = self.scan.shape
+        """The field that holds an argument of `replace`, and its value there.
+
+        Arrays are copied, since the caller may change them before they are measured.
+        """
+        shape, attribute = self.scan.shape, "edits" if name == "corrections" else name
         if name == "voxel_size":
             size = None if value is None else checked_voxel_size(value, len(shape))
             return "scan", self.scan if size == self.voxel_size else replace(self.scan, voxel_size=size)
+        if name not in ("roi", "corrections", "surface", "epidermis_base"):
+            raise TypeError(f"replace() got an unexpected keyword argument {name!r}")
+        if value is None or value is getattr(self, attribute):
+            return attribute, value
         if name == "roi":
-            return name, None if value is None else io.as_region(
-                value, shape, depth_axis=self.scan.depth_axis
-            )
+            own = deepcopy(value) if isinstance(value, np.ndarray | dict) else value
+            return name, io.as_region(own, shape, depth_axis=self.scan.depth_axis)
         if name == "corrections":
-            return "edits", value if value is self.edits else masks.checked_corrections(value, shape)
-        if name in ("surface", "epidermis_base"):
-            return name, None if value is None else np.asarray(value, np.float32)
-        raise TypeError(f"replace() got an unexpected keyword argument {name!r}")
+            return attribute, masks.checked_corrections(value, shape)
+        return name, np.array(value, np.float32)
 
     def corrected(self, corrections: Any) -> "Result":
         """The result with more corrections, which win over earlier ones wherever they are not 0.
@@ -317,9 +357,10 @@ class Result:
         a, b : sequence of float
             Voxel coordinates near two ends, or near an end and a vessel.
         """
-        image = self._cached("image", self.scan.image) if self.segmentation else None
         return self._edited(
-            proofreading.join(self.mask, a, b, self.voxel_size, image=image, probability=self.probability)
+            proofreading.join(
+                self.mask, a, b, self.voxel_size, image=self._image, probability=self.probability
+            )
         )
 
     def cut(self, point: Sequence[float]) -> "Result":
@@ -345,7 +386,9 @@ class Result:
         return self._edited(proofreading.delete(self.mask, point, self.voxel_size, network=network))
 
     def _edited(self, edit: "proofreading.Edit") -> "Result":
-        result = self._with({"edits": edit.onto(self.corrections)}, {"corrections"})
+        corrections = self.corrections
+        corrections[edit.index] = edit.values
+        result = self._with({"edits": corrections}, {"corrections"})
         mask = result._cache["mask"] = self.mask.copy()  # quicker than applying every correction again
         mask[edit.index] = edit.values == masks.VESSEL
         return result

@@ -75,13 +75,15 @@ def committing(
     fields, failure = _fields(result, extra or {}), None
     if measure:
         try:
-            fields |= yield from subprogress(_measuring(result, files), 0, 0.8)
+            fields |= yield from subprogress(_measuring(result, files), 0, 0.6)
         except InputError as error:
             failure = error
     hashed.result()
     slot = _slot(result, fields, any_region)
     if "summary" in fields:  # extras that are in the folder are brought up to date, asked for or not
         there = files.locate(slot)[1]
+        if extras or "ranges.csv" in there:
+            yield from subprogress(result.ranging(), 0.6, 0.8)
         for part, write in parts.extras(result).items():
             if extras or part in there:
                 files.add(part, write)
@@ -97,8 +99,9 @@ def committing(
 def _measuring(result: Result, files: ResultFiles) -> Work[dict[str, Any]]:
     """Add the skeleton and any tables, and return what the record says of them."""
     fields: dict[str, Any] = {"region": result.tissue_description}
+    fields["quality"] = (yield from subprogress(result.assessing(), 0, 0.1)).to_dict()
     if result.voxel_size:
-        yield from result.measuring()
+        yield from subprogress(result.measuring(), 0.1, 1)
         fields |= {"summary": result.summary, "region_summaries": result.region_summaries}
     for part, write in parts.measured(result).items():
         files.add(part, write)
@@ -200,6 +203,7 @@ def _loses_work(result: Result) -> Callable[[Path], bool]:
     """Whether a file that is about to be replaced holds corrections that `result` does not."""
 
     def is_lost(path: Path) -> bool:
+        earlier: np.ndarray | None
         try:
             if path.name.endswith("_skin_corrections.tif"):
                 return not np.array_equal(io.read(path).data, parts.skin_corrections(result), equal_nan=True)

@@ -13,7 +13,6 @@ import numpy as np
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.models.catalog import FILE_NAME
-from napari_vangan.pipeline.pairing import Companions, listing
 from napari_vangan.progress import Progress, Work, share
 from napari_vangan.training.reports import FolderCheck
 
@@ -74,7 +73,7 @@ def labelled_files(folders: Folder | Sequence[Folder]) -> tuple[dict[Path, Path]
     skipped: dict[Path, str] = {}
     for folder in map(Path, [folders] if isinstance(folders, str | os.PathLike) else folders):
         scans, others = io.find_scans(folder)
-        labels = Companions(set(listing(folder)) - set(scans), ["truth", "label", "labels"])
+        labels = io.Companions(set(io.list_files(folder)) - set(scans), "label")
         found = {scan: label for scan in scans if (label := labels.of(io.scan_name(scan), scan))}
         if not found:
             raise InputError(f"{folder} has no labelled picture: put NAME_truth.png beside each NAME.png.")

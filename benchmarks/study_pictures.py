@@ -65,7 +65,9 @@ def main() -> None:
         viewer.close()
         os.chdir(start)
         browser = ["chromium", "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1200,900"]
-        subprocess.run([*browser, f"--screenshot={out / 'report.png'}", report.as_uri()], check=True)
+        subprocess.run(
+            [*browser, f"--screenshot={out / 'report.png'}", report.as_uri()], check=True, capture_output=True
+        )
 
 
 if __name__ == "__main__":

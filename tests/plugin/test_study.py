@@ -49,7 +49,7 @@ def test_the_design_is_shown_before_a_run_and_follows_the_columns(fill, wait):
     columns = {field.label: field for field in widget.setup.columns.fields()}
     columns["Tier"].value = "subject"
     wait(widget, lambda: widget.setup.design.lines)
-    assert {"Group drug: 2 subjects, 2 scans (1, 2)", "Columns ignored: weight"} <= set(
+    assert {"• Group drug: 2 subjects, 2 scans (1, 2)", "• Columns ignored: weight"} <= set(
         widget.setup.design.lines
     )
     assert (widget.status.text(), columns["weight"].current_choice) == ("", "Automatic: ignore")
@@ -60,7 +60,7 @@ def test_the_design_is_shown_before_a_run_and_follows_the_columns(fill, wait):
 def test_a_study_is_offered_again_as_it_was_run(ran, fill, wait):
     assert tuple(ran.result.comparisons.loc[0, ["metric", "endpoint"]]) == ("components", "primary")
     again = fill()
-    assert "Primary endpoints: components" in again.setup.design.lines
+    assert "• Primary endpoints: components" in again.setup.design.lines
     again.run_button.click()
     wait(again)
     assert again.result.reused == 4
@@ -83,7 +83,9 @@ def test_a_blind_review_is_saved_as_it_goes_and_reaches_the_report(ran, viewer, 
     assert viewer.layers and not any(secret in words() for secret in SECRETS)
     first, second, third = (scan.entry for scan in page.scans[:3])
     mask = next(layer for layer in viewer.layers if layer.name.endswith("mask"))
-    mask.data_setitem(np.nonzero(np.pad(np.ones((3, 3, 20), bool), ((12, 1), (2, 19), (6, 6)))), 1)
+    mask.n_edit_dimensions, mask.brush_size = 3, 4
+    mask.paint((13, 3, 16), 1)
+    painted = page.opened.result.edits
     qtbot.waitUntil((out / f"{first.name}_corrections.tif").exists, timeout=60_000)
     press(controls.accept)
     press(controls.exclude)
@@ -93,7 +95,7 @@ def test_a_blind_review_is_saved_as_it_goes_and_reaches_the_report(ran, viewer, 
     assert (page.at, (out / "review.json").exists()) == (2, True)
     press(controls.previous)
     press(controls.previous)
-    assert page.opened.result.edits.sum() == 180
+    assert painted.any() and np.array_equal(page.opened.result.edits, painted)
 
     assert ran.run_button.text() == "Update report"
     press(ran.run_button)

@@ -51,7 +51,9 @@ class ReviewControls(QWidget):
         self.reason = LineEdit(tooltip="Why this scan cannot be used. The report gives it.")
         self.reason.native.setPlaceholderText("Reason, to exclude it")
         self.previous = action("Previous", "Open the scan before this one.", lambda: page.step(-1))
-        self.next = action("Next", "Open the scan after this one, without deciding.", lambda: page.step(1))
+        self.next = action(
+            "Next scan", "Open the scan after this one, without deciding.", lambda: page.step(1)
+        )
         self.accept = action(
             "Accept", "Keep this scan with its corrections, and go on.", page.accept, main=True
         )
@@ -164,9 +166,10 @@ class ReviewPage(QWidget):
             dock.raise_()
 
     def close_scan(self) -> None:
-        opened, self.opened, self.at = self.opened, None, None
-        if opened:
+        if opened := self.opened:
+            _ = opened.result  # turns any voxels that a script has set into corrections, which are then saved
             opened.corrected.disconnect(self._save_corrections)
+            self.opened = self.at = None
             opened.close()
 
     def saving(self) -> Work[None]:

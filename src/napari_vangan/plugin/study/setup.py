@@ -129,7 +129,7 @@ class Setup(QWidget):
         }
 
     def show_design(self, design: "Design", lines: Sequence[str]) -> None:
-        self.design.display(lines)
+        self.design.display([f"• {line}" for line in lines])
         self.show_columns({column.heading: column.role for column in design.columns})
         self.paired.visible = self.paired.value or bool(design.shared_names)
         self.resample.visible = self.resample.value or bool(design.obstacle)

@@ -136,11 +136,13 @@ class StudyWidget(Panel):
             if preview.error and preview.error.setting == "columns":
                 self.setup.columns_fold.expand(animate=False)
         problem = design.obstacle if design else preview.error
-        self.status.say(str(problem or ""), "error")
+        self.status.say(str(problem or ""), "error" if problem else "hint")
 
     def _finished(self, result: "StudyResult") -> None:
         is_first, self.result = self.result is None, result
-        self.setup.design.display([*_failed(result.failures), *result.notes, *result.design.describe()])
+        self.setup.show_design(
+            result.design, [*_failed(result.failures), *result.notes, *result.design.describe()]
+        )
         self.review.show_study(result)
         self.refresh()
         if is_first and result.scans and not result.failures:

@@ -7,7 +7,6 @@ from typing import Any
 from napari_vangan.errors import InputError
 from napari_vangan.io.checks import size_text
 from napari_vangan.io.scan import COLOURS, Scan
-from napari_vangan.io.scan import depth_index as depth_index
 
 ORDER = "TCZYXS"
 

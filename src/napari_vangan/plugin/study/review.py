@@ -125,7 +125,7 @@ class ReviewPage(QWidget):
         self._study = study
         self._decisions = {scan.entry.file: scan.decision for scan in study.scans}
         self._corrected = {scan.entry.file for scan in study.scans if scan.is_corrected}
-        self._ahead.clear()
+        self._read_ahead(0)
         self.list.clear()
         self.list.addTopLevelItems([QTreeWidgetItem() for _ in self.scans])
         self._relist()
@@ -219,9 +219,10 @@ class ReviewPage(QWidget):
         self.controls.reason.value = decision.reason if decision else ""
         self.list.setCurrentItem(self.list.topLevelItem(at))
         self._relist()
-        self._ahead = (
-            {at + 1: self._disk.submit(_load, self.scans[at + 1])} if at + 1 < len(self.scans) else {}
-        )
+        self._read_ahead(at + 1)
+
+    def _read_ahead(self, at: int) -> None:
+        self._ahead = {at: self._disk.submit(_load, self.scans[at])} if at < len(self.scans) else {}
 
     def _decide(self, verdict: str, reason: str) -> None:
         from napari_vangan.study.review import Decision, decide

@@ -168,7 +168,7 @@ class Setup(QWidget):
 
     def _offer_metrics(self) -> None:
         chosen = self.primary.value
-        metrics = sorted(METRICS.values(), key=lambda metric: not metric.headline)
+        metrics = sorted(METRICS.values(), key=lambda metric: metric.headline or len(METRICS))
         with self.primary.changed.blocked():
             self.primary.choices = [
                 (metric.title, metric.key)

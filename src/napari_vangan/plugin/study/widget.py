@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from napari.viewer import Viewer
 from qtpy.QtCore import QTimer, QUrl
 from qtpy.QtGui import QDesktopServices
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QSizePolicy, QTabWidget
 
 from napari_vangan.errors import InputError
 from napari_vangan.plugin.forms import Row
@@ -70,6 +70,8 @@ class StudyWidget(Panel):
         self.pages = QTabWidget()
         self.pages.addTab(self.setup, "Set up")
         self.pages.addTab(self.review, "Review")
+        self.pages.currentChanged.connect(self._fit_page)
+        self._fit_page()
         self.body.addWidget(self.pages, 1)
         self.run_button = self.action("Run study", "Segment, measure and compare.", self.run, main=True)
         self.report_button = self.action("Open report", "Show the report in your browser.", self.open_report)
@@ -150,6 +152,17 @@ class StudyWidget(Panel):
         counts = f"{result.done} of {result.done + len(result.failures)} scans measured"
         earlier = f", {result.reused} of them in an earlier run" if result.reused else ""
         self.status.say(f"{counts}{earlier}. The report is ready.", "warning" if result.failures else "hint")
+
+    def _fit_page(self) -> None:
+        """A tab widget is as tall as its tallest page, which would push the review's buttons out of view."""
+        for page in (self.setup, self.review):
+            policy = (
+                QSizePolicy.Policy.Preferred
+                if page is self.pages.currentWidget()
+                else QSizePolicy.Policy.Ignored
+            )
+            page.setSizePolicy(QSizePolicy.Policy.Preferred, policy)
+        self.pages.updateGeometry()
 
     def _forget_result(self) -> None:
         self.review.close_scan()

@@ -11,14 +11,12 @@ import os
 import sys
 from itertools import islice, product
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import napari_vangan as vg
 from napari_vangan import synth
-from napari_vangan.morphometry import grid
 from napari_vangan.pipeline.masks import make_mask
 from napari_vangan.settings import MODALITIES, Settings
 
@@ -120,8 +118,6 @@ def whole_masks(seed):
     for name, (mask, size) in masks.items():
         raw = vg.measure(mask, size, cleanup=False)
         totals = turned_totals(mask, size)
-        with mock.patch.object(grid, "_orientation", return_value=((0, 1, 2), ())):
-            unaligned = turned_totals(mask, size)
         rows.append(
             {
                 "Mask": name,
@@ -130,7 +126,6 @@ def whole_masks(seed):
                 "Its skeleton": cases.betti(raw.skeleton),
                 "Clean-up on": tuple(totals.loc[0, ["components", "loops"]].astype(int).tolist()),
                 "Change on turning": worst_change(totals),
-                "With ties broken otherwise": worst_change(unaligned),
             }
         )
     show("Components and loops, and the totals after flips and quarter turns", rows)

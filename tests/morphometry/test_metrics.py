@@ -1,15 +1,18 @@
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_vangan.morphometry import HEADLINE, distance, measure
+from napari_vangan.errors import InputError
+from napari_vangan.morphometry import HEADLINE, METRICS, Skin, distance, measure
 
 from . import cases
-from .drawn import CUBES, FINE_Z, draw, line, ring, turned
+from .drawn import CUBES, FINE_Z, draw, line, ring, star, turned
 
+ROOT = Path(__file__).parents[2]
 SHAPE = (40, 40, 100)
 
 
@@ -126,13 +129,56 @@ def test_only_the_scale_follows_the_voxel_size(pair):
     assert small["surface_area_mm2"] == pytest.approx(measured.summary["surface_area_mm2"] / 40**2)
 
 
+def test_medians_and_vessel_numbers(pair):
+    mask, summary = pair[0], pair[1].summary
+    assert summary["median_diameter_um"] == pytest.approx(120, rel=0.05)  # two thirds of the length is thin
+    assert summary["median_segment_length_um"] == pytest.approx(1200, rel=0.02)
+    for boundary, expected in ((40, (0, 2)), (180, (1, 1)), (300, (2, 0))):
+        summary = measure(mask, CUBES, large_vessel_um=boundary).summary
+        assert (summary["small_vessels"], summary["large_vessels"]) == expected
+
+
+def test_the_fractal_dimension_of_known_shapes():
+    def dimension(mask, size=1):
+        return measure(mask, size, cleanup=False).summary["fractal_dimension"]
+
+    y, x = np.indices((128, 128))
+    assert dimension(np.pad(y & x == 0, ((3, 0), (7, 2)))) == pytest.approx(
+        np.log2(3)
+    )  # Sierpiński's triangle
+    assert dimension(y == x) == pytest.approx(1)
+    assert dimension(np.ones((1, 64, 64), bool)) == pytest.approx(2)
+    assert dimension(np.ones((160, 32, 32), bool), FINE_Z) == pytest.approx(3)
+    assert np.isnan(dimension(np.ones((9, 9), bool)))
+
+
+def test_skan_gets_the_skeleton_in_micrometres():
+    measured = measure(draw(star((0, 30, 3), (180, 20, 3), (90, 40, 3)), FINE_Z), FINE_Z)
+    assert sorted(measured.to_skan().path_lengths()) == pytest.approx([400, 600, 800], rel=0.1)
+    profile = measured.sholl(measured.junctions[0], 70).set_index("radius_um")["crossings"]
+    assert profile[[140, 280, 490, 700]].tolist() == [3, 3, 2, 1] and profile.iloc[-1] == 0
+
+
+def test_a_sholl_profile_of_nothing_or_round_no_point(pair):
+    empty = measure(np.zeros((4, 4), bool), 1)
+    assert empty.sholl((1, 1)).empty
+    with pytest.raises(InputError, match="no centreline"):
+        empty.to_skan()
+    with pytest.raises(InputError, match="3 voxel coordinates"):
+        pair[1].sholl((1, 1))
+    with pytest.raises(InputError, match="diagonal"):
+        pair[1].sholl((1, 1, 1), 5)
+
+
 def test_the_docs_define_every_key_and_column(pair):
-    page = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
-    names = [cell for row in page.splitlines() if row.startswith("| `") for cell in row.split("|")[1:-2]]
-    defined = set(re.findall(r"`(\w+)`", " ".join(names)))
-    keys = set()
-    for measured in (pair[1], measure(pair[0][10], 20)):
-        keys |= {*measured.summary, *measured.segments, *measured.nodes}
-        keys |= {*measured.depth_profile, *measured.diameter_profile}
-    assert defined == keys
-    assert set(HEADLINE) <= keys
+    page = (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8")
+    assert runpy.run_path(ROOT / "scripts" / "metric_tables.py")["refreshed"](page) == page
+    names = [cell for row in page.splitlines() if row.startswith("| `") for cell in row.split("|")[1:-2][:2]]
+    defined = set(re.findall(r"`(\w+)`", " ".join(name for name in names if name.startswith(" `"))))
+    mask, keys, summaries = pair[0], set(), set()
+    skin = Skin(np.zeros(SHAPE[1:]), np.ones(SHAPE[1:]), SHAPE, CUBES)
+    for measured in (measure(mask, CUBES, skin=skin, signal=mask), measure(mask[10], 20)):
+        summaries |= set(measured.summary)
+        keys |= {*measured.segments, *measured.nodes, *measured.depth_profile, *measured.diameter_profile}
+    assert summaries == set(METRICS) >= set(HEADLINE)
+    assert defined == keys | summaries | {"radius_um", "crossings"}

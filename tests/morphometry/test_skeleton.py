@@ -5,11 +5,13 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import napari_vangan as vg
+from napari_vangan import synth
 from napari_vangan.morphometry import Depths, measure, skeletonize
 from napari_vangan.morphometry.distance import wall_distances
 from napari_vangan.morphometry.graph import trace
-from napari_vangan.morphometry.grid import Grid
-from napari_vangan.morphometry.thinning import RESTING
+from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits
+from napari_vangan.morphometry.simple_points import is_free, is_simple
+from napari_vangan.morphometry.topology import Components
 
 from . import cases
 from .drawn import CUBES, FINE_Z, draw, line, ring, star, turned
@@ -63,10 +65,9 @@ def test_cleanup_breaks_no_connection_and_gives_finite_tables(case):
 @given(random_masks())
 def test_wall_distances_are_scipys(case):
     grid = Grid.of(case[0], Depths(case[0].shape, case[1]))
-    voxels = np.flatnonzero(grid.cells == 1)
     vessel = grid.cells == 1 if grid.ndim == 3 else grid.cells[1] == 1
     expected = ndimage.distance_transform_edt(vessel, grid.spacing[-grid.ndim :])[vessel]
-    assert wall_distances(grid, voxels) == pytest.approx(expected, rel=1e-5)
+    assert wall_distances(grid) == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_real_mask(data):
@@ -92,7 +93,7 @@ def test_paths_are_those_that_skan_traces():
     for mask in [*masks, draw([ring(12, 3)]), tangle()]:
         grid = Grid.of(skeletonize(mask), Depths(mask.shape, 1))
         voxels = np.flatnonzero(grid.cells == 1)
-        graph = trace(grid, grid.flat * np.uint8(RESTING) * (grid.flat == 1), voxels, np.ones(len(voxels)))
+        graph = trace(Components.of(grid), grid.vessel, voxels, np.ones(len(voxels)))
         theirs = skan.Skeleton(grid.cells == 1)
         # The two may end a path on different voxels of one junction, so those are left out.
         plain = set(voxels[theirs.degrees <= 2])
@@ -180,6 +181,41 @@ def test_flips_and_quarter_turns_change_no_total(size):
         summary = measure(*turn).summary
         for key in cases.TOTALS:
             assert summary[key] == pytest.approx(first[key], rel=1e-6), key
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_flip_moves_no_total_of_a_simulated_network(seed):
+    mask = synth.grow((40, 64, 64), synth.Vessels(kind="capillaries"), seed).mask
+    first = measure(mask, CUBES).summary
+    assert first["junctions"] > 3
+    for axis in range(3):
+        summary = measure(np.flip(mask, axis), CUBES).summary
+        assert [summary[key] for key in cases.TOTALS] == pytest.approx(
+            [first[k] for k in cases.TOTALS], rel=1e-3
+        )
+
+
+@pytest.mark.parametrize("size", [CUBES, FINE_Z, (20, 20)])
+def test_a_components_numbers_depend_on_no_other(size):
+    mask = cases.random_mask((30, 50, 50) if len(size) == 3 else (120, 120), 0.15, 2, seed=3)
+    labels = ndimage.label(mask, np.ones((3,) * mask.ndim))[0]
+    together = measure(mask, size).segments
+    columns = ["length_um", "diameter_um", "chord_um", "sum_of_angles_deg", "cut", "mid_x_um"]
+    for number, label in enumerate(np.argsort(-np.bincount(labels[mask]), kind="stable")[:4], 1):
+        alone = measure(labels == label, size).segments[columns].to_numpy(float)
+        assert len(alone) or number > 1
+        assert together[together["component"] == number][columns].to_numpy(float) == pytest.approx(alone)
+
+
+def test_free_voxels_are_simple_whichever_neighbours_go():
+    rng, free = np.random.default_rng(0), 0
+    for _ in range(3000):
+        heights = CUBE @ rng.normal(size=3) + rng.normal(0, 0.4, 27)
+        vessel, staying = (bits(heights > level) & ~(1 << CENTRE) for level in (-0.5, 0.3))
+        if is_free(vessel, staying):
+            free += 1
+            assert all(is_simple(staying | vessel & int(some)) for some in rng.integers(2**27, size=20))
+    assert free > 300
 
 
 def test_coordinates_are_the_users_however_the_mask_is_turned():

@@ -84,6 +84,41 @@ def window(words: np.ndarray, voxel: int) -> int:
 
 
 @kernel
+def has(words: np.ndarray, voxel: int) -> bool:
+    return words[unsigned(voxel >> 6)] >> unsigned(voxel & 63) & unsigned(1) != 0
+
+
+@kernel
+def put(words: np.ndarray, voxel: int, is_member: bool) -> None:
+    index, shift = unsigned(voxel >> 6), unsigned(voxel & 63)
+    words[index] = words[index] & ~(unsigned(1) << shift) | unsigned(is_member) << shift
+
+
+@kernel
+def around(words: np.ndarray, voxel: int, row: int, plane: int) -> int:
+    """A voxel's 26 neighbours as bits 0 to 26, in the array's order. Bit 13, its own, is 0."""
+    code = 0
+    for z in range(3):
+        for y in range(3):
+            first = voxel + (z - 1) * plane + (y - 1) * row - 1
+            index, shift = unsigned(first >> 6), unsigned(first & 63)
+            three = words[index] >> shift | words[index + unsigned(1)] << unsigned(1) << (
+                unsigned(63) - shift
+            )
+            code |= (np.int64(three) & 7) << (9 * z + 3 * y)
+    return code & ~(1 << 13)
+
+
+@kernel
+def neighbourhoods(words: np.ndarray, voxels: np.ndarray, row: int, plane: int) -> np.ndarray:
+    """`around` each of `voxels`."""
+    codes = np.empty(len(voxels), np.int32)
+    for i in range(len(voxels)):
+        codes[i] = around(words, voxels[i], row, plane)
+    return codes
+
+
+@kernel
 def rank(words: np.ndarray, before: np.ndarray, voxel: int) -> int:
     """The number of members before a voxel."""
     index = unsigned(voxel >> 6)

@@ -16,6 +16,7 @@ from napari_vangan.morphometry.sections import Sections, diameter, sections, tip
 from napari_vangan.progress import Progress, Work
 
 TAPER = 0.25  # a tip, or a bump on it, widens by more than this much radius per length
+SHORTEST_CORE = 0.5  # voxels
 STEEP = np.cos(np.radians(45))  # a vessel nearer than this to the depth axis has no axial diameter
 
 
@@ -37,7 +38,7 @@ def scales(grid: Grid, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
-    marks = territory.marks(len(graph.paths))
+    marks = territory.marks(graph)
     step, sigma, limits = scales(grid, graph.mean_radii)
     yield Progress("Measuring vessels", 0.2)
     rough = graph.paths.resampled(step).smoothed(sigma)
@@ -48,7 +49,7 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
 
     yield Progress("Measuring vessels", 0.6)
     cuts = sections(grid, lines, limits, marks)
-    level = np.abs(lines.tangents()[:, 0]) < STEEP
+    level = np.abs(lines.tangents[:, 0]) < STEEP
     lateral, axial = (lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T)
     diameters = lines.mean(diameter(np.maximum(cuts.sizes, _least_size(grid)), grid.ndim))
     # Neighbours claim much of a path that is never clear of them, but it is as wide as its narrowest ball.
@@ -61,7 +62,8 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
     lines = lines.moved(_centred(lines, cuts, graph.mean_radii)).resampled(step).smoothed(sigma)
     trust = np.clip(3 * lines.lengths / span - 0.5, 0, 1) * ~crowded
     headings = _headings(lines, np.zeros_like(trim), np.where(graph.free, 0.5, 1) * span[:, None])
-    headings[trust == 0] = unit(rough.ends - rough.ends[:, ::-1])[trust == 0]
+    by_chord = (trust == 0) & (graph.nodes[:, 0] != graph.nodes[:, 1])
+    headings[by_chord] = unit(rough.ends - rough.ends[:, ::-1])[by_chord]
     flattening = np.sqrt(ratio(np.where(lateral > 0, lateral, np.nan), axial))
     return Cores(lines, diameters, flattening, grazing, headings, trust, end_radii)
 
@@ -82,9 +84,11 @@ def _carried(lines: Curves, points: np.ndarray, step: np.ndarray, trim: np.ndarr
     """`lines` moved to new `points` and trimmed, with `trim` measured before the move."""
     moved = lines.moved(points)
     spacing = np.maximum(lines.lengths, 1e-9) / (lines.counts - 1)
-    ends = np.rint(trim / spacing[:, None]).astype(np.intp).clip(0, lines.counts[:, None] - 1)
+    ends = np.rint(trim / spacing[:, None] + 1e-6).astype(np.intp).clip(0, lines.counts[:, None] - 1)
     start, stop = moved.from_ends[lines.first + ends[:, 0], 0], moved.from_ends[lines.last - ends[:, 1], 1]
-    return moved.resampled(step, np.column_stack([start, stop]))
+    # A core with no length would have no direction to take its sections across.
+    room = np.maximum(moved.lengths - SHORTEST_CORE, 0) / np.maximum(start + stop, 1e-9)
+    return moved.resampled(step, np.column_stack([start, stop]) * np.minimum(room, 1)[:, None])
 
 
 def _headings(lines: Curves, trim: np.ndarray, span: np.ndarray) -> np.ndarray:

@@ -5,7 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel
+from napari_vangan.morphometry.compiled import kernel, unsigned
+
+# Distances along a curve are multiples of this, so that rounding errors cannot decide between equal ones.
+ARC_STEP = 2.0**-34
 
 
 def norm(vectors: np.ndarray) -> np.ndarray:
@@ -55,16 +58,9 @@ class Curves:
         return np.repeat(np.arange(len(self)), self.counts)
 
     @cached_property
-    def _odometer(self) -> np.ndarray:
-        """Distance along all the curves, with a gap between one and the next."""
-        steps = norm(np.diff(self.points, axis=0, prepend=self.points[:1]))
-        steps[self.first] = 1
-        return np.cumsum(steps)
-
-    @cached_property
     def arc(self) -> np.ndarray:
         """Distance from the start of its curve to each point."""
-        return self._odometer - self._odometer[self.first][self.owner]
+        return _arcs(self.points, self.counts)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -80,20 +76,15 @@ class Curves:
         """(points, 2): distance from the start and from the end."""
         return np.column_stack([self.arc, self.lengths[self.owner] - self.arc])
 
+    @cached_property
     def tangents(self) -> np.ndarray:
-        index = np.arange(len(self.points))
-        ahead, behind = (
-            np.minimum(index + 1, self.last[self.owner]),
-            np.maximum(index - 1, self.first[self.owner]),
-        )
-        return unit(self.points[ahead] - self.points[behind])
+        return _tangents(self.points, self.counts)
 
-    def at(self, arc: np.ndarray, curve: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The point `arc` along each curve, or along those that `curve` lists."""
-        if not len(self):
-            return np.empty((0, 3))
-        reading = self._odometer[self.first][curve] + np.clip(arc, 0, self.lengths[curve])
-        return np.column_stack([np.interp(reading, self._odometer, axis) for axis in self.points.T])
+    def at(self, arc: np.ndarray) -> np.ndarray:
+        """The point `arc` along each curve."""
+        return self._spaced(
+            np.ascontiguousarray(arc, float), np.zeros(len(self)), np.ones(len(self), np.int64)
+        )
 
     def inside_ends(self, distances: np.ndarray) -> np.ndarray:
         """(curves, 2, 3): the points that lie (curves, 2) `distances` in from each end."""
@@ -104,18 +95,15 @@ class Curves:
         trim = np.zeros((len(self), 2)) if trim is None else trim
         spans = np.maximum(self.lengths - trim.sum(axis=1), 0)
         pieces = np.maximum(np.ceil(spans / step - 1e-6).astype(np.int64), np.where(self.closed, 4, 1))
-        owner = np.repeat(np.arange(len(self)), pieces + 1)
-        index = np.arange(len(owner)) - (np.cumsum(pieces + 1) - pieces - 1)[owner]
-        return Curves(
-            self.at(trim[owner, 0] + index * (spans / pieces)[owner], owner), pieces + 1, self.closed
-        )
+        return Curves(self._spaced(trim[:, 0].copy(), spans / pieces, pieces + 1), pieces + 1, self.closed)
+
+    def _spaced(self, starts: np.ndarray, steps: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return _interpolate(self.points, self.arc, self.first, self.last, starts, steps, counts)
 
     def smoothed(self, sigma: np.ndarray) -> "Curves":
         """Evenly spaced curves after a Gaussian of width `sigma`. The ends stay where they are."""
         widths = np.minimum(sigma / np.maximum(self.lengths, 1e-9), 1 / 8) * (self.counts - 1)
-        once = _blur(self.points, self.first, self.counts, self.closed, widths)
-        # Blurring shrinks every bend. Adding back the blurred residue undoes that (Tukey's twicing).
-        return self.moved(2 * once - _blur(once, self.first, self.counts, self.closed, widths))
+        return Curves(_smooth(self.points, self.counts, self.closed, widths), self.counts, self.closed)
 
     def moved(self, points: np.ndarray) -> "Curves":
         points = points.copy()
@@ -154,25 +142,99 @@ class Curves:
 
 
 @kernel
-def _blur(
-    points: np.ndarray, first: np.ndarray, counts: np.ndarray, closed: np.ndarray, widths: np.ndarray
-) -> np.ndarray:
-    """A ring wraps around. An open curve is carried on past each end by turning it about that end."""
-    out = np.zeros(points.shape)
-    for curve in range(len(first)):
-        start, last = first[curve], counts[curve] - 1
-        reach = min(int(3 * widths[curve] + 1), last)
+def _arcs(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    arcs, start = np.zeros(len(points)), 0
+    for count in counts:
         total = 0.0
-        for shift in range(-reach, reach + 1):
-            weight = np.exp(-0.5 * (shift / max(widths[curve], 1e-3)) ** 2)
-            total += weight
-            for i in range(last + 1):
-                j = (i + shift) % last if closed[curve] else i + shift
+        for i in range(unsigned(start + 1), unsigned(start + count)):
+            total += np.sqrt(_square(points, i, i - unsigned(1)))
+            arcs[i] = np.rint(total / ARC_STEP) * ARC_STEP
+        start += count
+    return arcs
+
+
+@kernel
+def _square(points: np.ndarray, i: int, j: int) -> float:
+    """The squared distance between two of `points`."""
+    square = 0.0
+    for axis in range(3):
+        square += (points[i, axis] - points[j, axis]) ** 2
+    return square
+
+
+@kernel
+def _tangents(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    tangents, start = np.empty(points.shape), 0
+    for count in counts:
+        for i in range(start, start + count):
+            ahead, behind = unsigned(min(i + 1, start + count - 1)), unsigned(max(i - 1, start))
+            length = np.sqrt(_square(points, ahead, behind))
+            for axis in range(3):
+                step = points[ahead, axis] - points[behind, axis]
+                tangents[unsigned(i), axis] = step / length if length > 1e-9 else axis == 2
+        start += count
+    return tangents
+
+
+@kernel
+def _interpolate(
+    points: np.ndarray,
+    arcs: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    counts: np.ndarray,
+) -> np.ndarray:
+    """On each curve, `counts` points that are `steps` apart from `starts` on."""
+    out, done = np.empty((counts.sum(), 3)), 0
+    for curve in range(len(first)):
+        after = first[curve] + 1
+        for k in range(counts[curve]):
+            arc = min(max(starts[curve] + k * steps[curve], 0.0), arcs[last[curve]])
+            while arcs[unsigned(after)] < arc:
+                after += 1
+            i, j = unsigned(after - 1), unsigned(after)
+            part = (arc - arcs[i]) / max(arcs[j] - arcs[i], ARC_STEP)
+            for axis in range(3):
+                out[unsigned(done), axis] = points[i, axis] + part * (points[j, axis] - points[i, axis])
+            done += 1
+    return out
+
+
+@kernel
+def _smooth(points: np.ndarray, counts: np.ndarray, closed: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Blurring shrinks every bend. Adding back the blurred residue undoes that (twicing; Tukey 1977)."""
+    out, once, twice = np.empty(points.shape), np.empty(points.shape), np.empty(points.shape)
+    longest = 1
+    for count in counts:
+        longest = max(longest, count)
+    weights, padded, start = np.empty(longest), np.empty((3 * longest, 3)), 0
+    for curve in range(len(counts)):
+        last = counts[curve] - 1
+        reach, total = min(int(3 * widths[curve] + 1 + 1e-6), last), -1.0
+        for shift in range(reach + 1):
+            weights[shift] = np.exp(-0.5 * (shift / max(widths[curve], 1e-3)) ** 2)
+            total += 2 * weights[shift]
+        for source, target in ((points, once), (once, twice)):
+            # A ring wraps round. An open curve is carried on past each end by turning it about that end.
+            for i in range(-reach, last + reach + 1):
+                j = i % last if closed[curve] else i
                 end = min(max(j, 0), last)
                 for axis in range(3):
-                    value = 2 * points[start + end, axis] - points[start + 2 * end - j, axis]
-                    out[start + i, axis] += weight * value
-        for i in range(start, start + last + 1):
+                    turned = source[unsigned(start + 2 * end - j), axis]
+                    padded[unsigned(i + reach), axis] = 2 * source[unsigned(start + end), axis] - turned
+            for i in range(reach, last + reach + 1):
+                z, y, x = padded[unsigned(i), 0], padded[unsigned(i), 1], padded[unsigned(i), 2]
+                for shift in range(1, reach + 1):
+                    ahead, behind, weight = unsigned(i + shift), unsigned(i - shift), weights[unsigned(shift)]
+                    z += weight * (padded[ahead, 0] + padded[behind, 0])
+                    y += weight * (padded[ahead, 1] + padded[behind, 1])
+                    x += weight * (padded[ahead, 2] + padded[behind, 2])
+                at = unsigned(start + i - reach)
+                target[at, 0], target[at, 1], target[at, 2] = z / total, y / total, x / total
+        for i in range(unsigned(start), unsigned(start + last + 1)):
             for axis in range(3):
-                out[i, axis] /= total
+                out[i, axis] = 2 * once[i, axis] - twice[i, axis]
+        start += last + 1
     return out

@@ -1,130 +1,146 @@
-"""Exact Euclidean distances, worked out only where they are needed."""
+"""Exact Euclidean distances, worked out only where they are needed.
+
+Squared distances are found along one axis after another (Saito and Toriwaki 1994). Each row is compared with
+rows ever further away, until none of those could be nearer.
+"""
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel
-from napari_vangan.morphometry.grid import TISSUE, VESSEL, Grid
+from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.grid import TISSUE, Grid
 
-FAR = 1e30
+FAR = np.float32(1e30)  # the squared distance where there is no vessel
 TISSUE_SAMPLES = 500_000
+MAX_LATTICE = 64  # the lattice over the whole box has at most this many times TISSUE_SAMPLES points
 
 
-def wall_distances(grid: Grid, voxels: np.ndarray) -> np.ndarray:
-    """From each vessel voxel to the centre of the nearest voxel that is not vessel."""
-    depth, height, width = grid.cells.shape
-    rows = np.searchsorted(voxels, np.arange(depth * height + 1) * width)
-    squares = np.full(len(voxels), FAR, np.float32)
-    for stride, size in list(zip((height * width, width, 1), grid.spacing, strict=True))[-grid.ndim :]:
-        _sweep_runs(grid.flat, voxels, rows, width, stride, size, max(grid.cells.shape), squares)
+def wall_distances(grid: Grid) -> np.ndarray:
+    """From each vessel voxel, in order, to the centre of the nearest voxel that is not vessel."""
+    starts, stops = grid.vessel.runs
+    rows, width = _first_runs(grid), grid.cells.shape[2]
+    runs = np.column_stack([starts % width, stops - starts, grid.vessel.ranks(starts)])
+    squares = _along_runs(runs, len(grid.vessel), grid.spacing[2])
+    _across_runs(squares, runs, *(np.ascontiguousarray(ends) for ends in rows), width, grid.spacing[1])
+    if grid.ndim == 3:
+        _across_runs(squares, runs, *(np.ascontiguousarray(ends.T) for ends in rows), width, grid.spacing[0])
     return np.sqrt(squares, out=squares)
 
 
 def tissue_distances(grid: Grid) -> np.ndarray:
     """To the nearest vessel voxel, from the tissue voxels on an even lattice of about TISSUE_SAMPLES."""
-    inner = grid.cells[1:-1, 1:-1, 1:-1]
     # Sized by the tissue, so that a small region is sampled as well as a large one.
-    tissue = sum(np.count_nonzero(plane == TISSUE) for plane in inner)
-    step = max(1, round((max(tissue, inner.size / 64) / TISSUE_SAMPLES) ** (1 / grid.ndim)))
-    z, y, x = (np.arange((size - 1) % step // 2, size, step) for size in inner.shape)
-    planes = np.empty((len(inner), len(y), len(x)), np.float32)
-    for plane, squares in zip(grid.cells[1:-1], planes, strict=True):
-        squares[:] = _sweep_columns(_along_rows(plane, x, grid.spacing[2]), y, grid.spacing[1])
-    squares = _sweep_columns(planes.reshape(len(inner), -1), z, grid.spacing[0]).ravel()
-    return np.sqrt(squares[(inner[np.ix_(z, y, x)].ravel() == TISSUE) & (squares < FAR / 2)])
+    tissue = max(len(grid.inside) - len(grid.vessel), np.prod(grid.depths.shape) / MAX_LATTICE)
+    step = max(1, round((tissue / TISSUE_SAMPLES) ** (1 / grid.ndim)))
+    z, y, x = (np.arange(1 + (size - 3) % step // 2, size - 1, step) for size in grid.cells.shape)
+    width = grid.cells.shape[2]
+    starts, stops = (ends % width for ends in grid.vessel.runs)
+    squares = _to_lattice(starts, stops, *_first_runs(grid), z, y, x, grid.spacing)
+    sampled = grid.cells[z[0] : -1 : step, y[0] : -1 : step, x[0] : -1 : step]
+    return np.sqrt(squares[(sampled == TISSUE) & (squares < FAR / 2)])
+
+
+def _first_runs(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """For each row (z, y), its first run of vessel and the run just past its last."""
+    depth, height, width = grid.cells.shape
+    counts = np.bincount(grid.vessel.runs[0] // width, minlength=depth * height).reshape(depth, height)
+    past = counts.cumsum().reshape(depth, height)
+    return past - counts, past
 
 
 @kernel
-def _envelope(
-    line: np.ndarray,
-    count: int,
-    size: float,
-    at: np.ndarray,
-    out: np.ndarray,
-    hull: np.ndarray,
-    edges: np.ndarray,
-) -> None:
-    """out[k] = min over j < count of line[j] + (size (at[k] − j))², after Felzenszwalb and Huttenlocher."""
-    top = -1
-    for j in range(count):
-        if line[j] >= FAR / 2:
-            continue
-        crossing = -FAR
-        while top >= 0:
-            i = hull[top]
-            crossing = ((line[j] - line[i]) / (size * size * (j - i)) + j + i) / 2
-            if crossing > edges[top]:
-                break
-            top -= 1
-        top += 1
-        hull[top], edges[top] = j, crossing
-    piece = 0
-    for k in range(len(at)):
-        while piece < top and edges[piece + 1] < at[k]:
-            piece += 1
-        out[k] = line[hull[piece]] + (size * (at[k] - hull[piece])) ** 2 if top >= 0 else FAR
-
-
-@kernel
-def _sweep_runs(
-    flat: np.ndarray,
-    voxels: np.ndarray,
-    rows: np.ndarray,
-    width: int,
-    stride: int,
-    size: float,
-    longest: int,
-    squares: np.ndarray,
-) -> None:
-    """One axis of the transform. Nothing past either end of a run of vessel can be nearer than that end."""
-    line, out, edges = np.zeros(longest), np.empty(longest), np.empty(longest)
-    ranks, hull, at = np.empty(longest, np.int64), np.empty(longest, np.int64), np.arange(1, longest)
-    for voxel in voxels:
-        if flat[voxel - stride] == VESSEL:
-            continue
-        count = 0
-        while flat[voxel] == VESSEL:
-            low, high = rows[voxel // width], rows[voxel // width + 1]
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if voxels[middle] <= voxel else (low, middle)
-            ranks[count] = low
-            count += 1
-            line[count] = squares[low]
-            voxel += stride
-        line[count + 1] = 0
-        _envelope(line, count + 2, size, at[:count], out, hull, edges)
-        for k in range(count):
-            squares[ranks[k]] = out[k]
-
-
-@kernel
-def _along_rows(plane: np.ndarray, at: np.ndarray, size: float) -> np.ndarray:
-    """Squared distances to a vessel in the same row of a padded plane, at some of its columns."""
-    height, width = plane.shape[0] - 2, plane.shape[1] - 2
-    squares = np.empty((height, len(at)), np.float32)
-    for y in range(height):
-        before, after = -FAR, -1
-        for k in range(len(at)):
-            while after < at[k]:
-                if after >= 0:
-                    before = after
-                after += 1
-                while after < width and plane[y + 1, after + 1] != VESSEL:
-                    after += 1
-            gap = min(at[k] - before, after - at[k] if after < width else FAR)
-            squares[y, k] = min((gap * size) ** 2, FAR)
+def _along_runs(runs: np.ndarray, count: int, size: float) -> np.ndarray:
+    squares = np.empty(count, np.float32)
+    for run in range(len(runs)):
+        length, rank = runs[run, 1], runs[run, 2]
+        for i in range(length):
+            squares[unsigned(rank + i)] = (min(i + 1, length - i) * size) ** 2
     return squares
 
 
 @kernel
-def _sweep_columns(squares: np.ndarray, at: np.ndarray, size: float) -> np.ndarray:
-    count = len(squares)
-    result = np.empty((len(at), squares.shape[1]), np.float32)
-    line, out, edges, hull = np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.int64)
-    for column in range(squares.shape[1]):
-        for j in range(count):
-            line[j] = squares[j, column]
-        _envelope(line, count, size, at, out, hull, edges)
-        for k in range(len(at)):
-            result[k, column] = out[k]
-    return result
+def _across_runs(
+    squares: np.ndarray, runs: np.ndarray, first: np.ndarray, past: np.ndarray, width: int, size: float
+) -> None:
+    """One more axis: that along which the rows of `first[i]` lie. A run is (x, length, rank)."""
+    sheet = np.zeros(first.shape[1] * width, np.float32)
+    for i in range(first.shape[0]):
+        for stage in range(3):  # copy these rows into the sheet, search it, and wipe it
+            for row in range(first.shape[1]):
+                for run in range(first[i, row], past[i, row]):
+                    start, length, rank = row * width + runs[run, 0], runs[run, 1], runs[run, 2]
+                    if stage != 1:
+                        for x in range(length):
+                            sheet[unsigned(start + x)] = 0 if stage else squares[unsigned(rank + x)]
+                        continue
+                    away, unsettled = 0, 1
+                    while unsettled:  # the rim settles every voxel before the sheet ends
+                        away, unsettled = away + 1, 0
+                        step, next_step = np.float32((away * size) ** 2), np.float32(((away + 1) * size) ** 2)
+                        above, below = start - away * width, start + away * width
+                        for x in range(length):
+                            nearest = _least(sheet[unsigned(above + x)], sheet[unsigned(below + x)]) + step
+                            nearest = _least(nearest, squares[unsigned(rank + x)])
+                            squares[unsigned(rank + x)] = nearest
+                            unsettled |= nearest > next_step
+
+
+@kernel
+def _least(a: float, b: float) -> float:
+    """Unlike `min`, this ignores NaN's rules, so loops round it use vector instructions."""
+    return a if a < b else b
+
+
+@kernel
+def _to_lattice(
+    starts: np.ndarray,
+    stops: np.ndarray,
+    first: np.ndarray,
+    past: np.ndarray,
+    at_z: np.ndarray,
+    at_y: np.ndarray,
+    at_x: np.ndarray,
+    spacing: np.ndarray,
+) -> np.ndarray:
+    """Squared distances from a lattice to runs of vessel that start and stop at these x."""
+    depth, height = first.shape
+    rows = np.empty((depth, len(at_x)), np.float32)
+    sheets = np.empty((len(at_z), height, len(at_x)), np.float32)
+    places, size = at_x.astype(np.float32), np.float32(spacing[2])
+    for y in range(height):
+        for z in range(depth):
+            rows[z, 0], done = FAR, 0
+            for run in range(first[z, y], past[z, y]):
+                until = len(at_x)  # the lattice points that are nearest to this run
+                if run + 1 < past[z, y]:
+                    until = done
+                    while until < len(at_x) and 2 * at_x[until] < stops[run] + starts[run + 1]:
+                        until += 1
+                low, high = np.float32(starts[run]), np.float32(stops[run] - 1)
+                for k in range(unsigned(done), unsigned(until)):
+                    gap = _least(_least(places[k] - low, high - places[k]), np.float32(0)) * size
+                    rows[z, k] = gap * gap
+                done = until
+        for k in range(len(at_z)):
+            _nearest_row(rows, at_z[k], spacing[0], sheets[k, y])
+    squares = np.empty((len(at_z), len(at_y), len(at_x)), np.float32)
+    for k in range(len(at_z)):
+        for j in range(len(at_y)):
+            _nearest_row(sheets[k], at_y[j], spacing[1], squares[k, j])
+    return squares
+
+
+@kernel
+def _nearest_row(rows: np.ndarray, at: int, size: float, out: np.ndarray) -> None:
+    """out = the least of rows[j] + (size (j − at))². A row that begins with FAR has no vessel."""
+    for x in range(len(out)):
+        out[x] = FAR
+    for turn in range(1, 2 * max(at + 1, len(rows) - at)):
+        row = at + turn // 2 if turn & 1 else at - turn // 2
+        if 0 <= row < len(rows) and rows[unsigned(row), 0] < FAR:
+            step, unsettled = np.float32((turn // 2 * size) ** 2), np.int32(0)
+            for x in range(len(out)):
+                nearest = _least(out[x], rows[unsigned(row), x] + step)
+                out[x] = nearest
+                unsettled |= np.int32(nearest > step)
+            if not unsettled:
+                return

@@ -8,20 +8,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from napari_vangan.morphometry.compiled import kernel
+from napari_vangan.morphometry.bitmaps import Bitmap, around, pop_lowest, rank
+from napari_vangan.morphometry.compiled import kernel, unsigned
 from napari_vangan.morphometry.curves import Curves
-from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits, neighbourhoods
-from napari_vangan.morphometry.thinning import RESTING
+from napari_vangan.morphometry.grid import CENTRE, CUBE, bits
+from napari_vangan.morphometry.topology import Components, connected
 
 _SQUARES = (CUBE**2).sum(axis=1)
 # A diagonal step is no link of its own where two shorter steps lead the same way.
-_DETOURS = [
-    bits((square > _SQUARES) & (((CUBE - step) ** 2).sum(axis=1) < square))
-    for step, square in zip(CUBE, _SQUARES, strict=True)
-]
+_DETOURS = np.array(
+    [
+        bits((square > _SQUARES) & (((CUBE - step) ** 2).sum(axis=1) < square))
+        for step, square in zip(CUBE, _SQUARES, strict=True)
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,10 @@ class Graph:
     """Paths of voxels. Junction voxels that touch are one node, and a ring has one node on it."""
 
     paths: Curves
-    voxels: np.ndarray  # flat index of each point of `paths`
+    voxels: np.ndarray  # the voxel at each point of `paths`
     radii: np.ndarray  # from each point to the wall
     nodes: np.ndarray  # (paths, 2): the node at each end, numbered from 0
+    components: np.ndarray  # of each path
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -51,61 +53,73 @@ class Graph:
         return self.paths.mean(self.radii)
 
 
-def linked(pairs: np.ndarray, count: int) -> np.ndarray:
-    """A label for each of `count` things, equal where (n, 2) `pairs` link them."""
-    links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
-
-
 def renumbered(nodes: np.ndarray) -> np.ndarray:
     return np.unique(nodes, return_inverse=True)[1].reshape(nodes.shape)
 
 
-def trace(grid: Grid, state: np.ndarray, voxels: np.ndarray, radii: np.ndarray) -> Graph:
-    """The graph of the sorted `voxels` that thinning left in `state`. A lone voxel makes no path."""
-    codes = neighbourhoods(state, voxels, grid.offsets, RESTING)
-    found = []
-    for bit in range(CENTRE):
-        here = np.flatnonzero((codes >> bit & 1 == 1) & (codes & _DETOURS[bit] == 0))
-        found.append(np.column_stack([here, np.searchsorted(voxels, voxels[here] + grid.offsets[bit])]))
-    links = np.concatenate(found)
+def trace(parts: Components, skeleton: Bitmap, voxels: np.ndarray, radii: np.ndarray) -> Graph:
+    """The graph of a skeleton, whose sorted `voxels` have these `radii`. A lone voxel makes no path.
+
+    Paths are listed from their component's centre outwards, and each starts at its more central end.
+    So whatever later depends on their order does not depend on how the scan is stored.
+    """
+    links = _links(skeleton.words, skeleton.before, voxels, parts.grid.offsets)
     degrees = np.bincount(links.ravel(), minlength=len(voxels))
-    within = (degrees[links] > 2).all(axis=1)
-    clusters = linked(links[within], len(voxels))
+    within = np.minimum(degrees[links[:, 0]], degrees[links[:, 1]]) > 2
+    clusters = connected(links[within], len(voxels))
 
     halves = links[~within].ravel()  # half-link h leaves voxel halves[h], and arrives at halves[h ^ 1]
-    by_voxel = np.argsort(halves, kind="stable")
-    steps, counts = _walk(
-        halves, by_voxel, np.searchsorted(halves[by_voxel], np.arange(len(voxels))), degrees
-    )
+    # The two half-links that leave a voxel inside a path add up to this, so either one gives the other.
+    sums = np.bincount(halves, np.arange(len(halves)), len(voxels)).astype(np.int64)
+    walked, found = np.zeros(len(halves) // 2, bool), []
+    for rings in (False, True):  # what is left after starting from every node is rings
+        starts = np.flatnonzero(np.repeat(~walked, 2) if rings else degrees[halves] != 2)
+        here, there = voxels[halves[starts]], voxels[halves[starts ^ 1]]
+        starts = starts[np.lexsort((parts.remoteness(there), parts.remoteness(here), parts.at(here)))]
+        found.append(_walk(starts, halves, sums, degrees, walked))
+    steps, counts = (np.concatenate(both) for both in zip(*found, strict=True))
     last = np.cumsum(counts) - 1
     ends = steps[np.column_stack([last - counts + 1, last])]
-    paths = Curves(grid.positions(voxels[steps]), counts, degrees[ends[:, 0]] == 2)
-    return Graph(paths, voxels[steps], radii[steps].astype(float), renumbered(clusters[ends]))
+    paths = Curves(parts.grid.positions(voxels[steps]), counts, degrees[ends[:, 0]] == 2)
+    components = parts.at(voxels[ends[:, 0]])
+    return Graph(paths, voxels[steps], radii[steps].astype(float), renumbered(clusters[ends]), components)
+
+
+@kernel
+def _links(words: np.ndarray, before: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The (n, 2) ranks of the voxels that are linked."""
+    links, count = np.empty((CENTRE * len(voxels), 2), np.int64), 0
+    for i in range(len(voxels)):
+        neighbours = around(words, voxels[i], offsets[16], offsets[22])
+        earlier = unsigned(neighbours & (1 << CENTRE) - 1)
+        while earlier:
+            bit, earlier = pop_lowest(earlier)
+            if not neighbours & _DETOURS[bit]:
+                links[count, 0], links[count, 1] = i, rank(words, before, voxels[i] + offsets[bit])
+                count += 1
+    return links[:count]
 
 
 @kernel
 def _walk(
-    halves: np.ndarray, by_voxel: np.ndarray, starts: np.ndarray, degrees: np.ndarray
+    starts: np.ndarray, halves: np.ndarray, sums: np.ndarray, degrees: np.ndarray, walked: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The voxels of every path, and how many each has."""
-    steps, counts = np.empty(len(halves), np.int64), np.empty(len(halves) // 2, np.int64)
-    walked = np.zeros(len(halves) // 2, np.uint8)
+    """The voxels of every new path that begins with one of the half-links `starts`, and how many each has."""
+    steps, counts = np.empty(len(halves), np.int64), np.empty(len(starts), np.int64)
     size = paths = 0
-    for rings in range(2):  # what is left after starting from every node is rings
-        for half in by_voxel:
-            if walked[half // 2] or (degrees[halves[half]] == 2 and not rings):
-                continue
-            begun = size
-            steps[size] = halves[half]
+    for half in starts:
+        if walked[half // 2]:
+            continue
+        begun = size
+        steps[size] = halves[half]
+        size += 1
+        while not walked[half // 2]:
+            walked[half // 2] = True
+            voxel = halves[half ^ 1]
+            steps[size] = voxel
             size += 1
-            while not walked[half // 2]:
-                walked[half // 2] = 1
-                voxel = halves[half ^ 1]
-                steps[size] = voxel
-                size += 1
-                if degrees[voxel] == 2:
-                    half = by_voxel[starts[voxel]] + by_voxel[starts[voxel] + 1] - (half ^ 1)
-            counts[paths] = size - begun
-            paths += 1
+            if degrees[voxel] == 2:
+                half = sums[voxel] - (half ^ 1)
+        counts[paths] = size - begun
+        paths += 1
     return steps[:size], counts[:paths]

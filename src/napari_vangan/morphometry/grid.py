@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from napari_vangan.morphometry.bitmaps import Bitmap
-from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.compiled import kernel
 from napari_vangan.morphometry.depths import Depths
 
 TISSUE, VESSEL = 0, 1
@@ -71,6 +71,11 @@ class Grid:
         """The longest side of a voxel."""
         return float(self.spacing.max())
 
+    @cached_property
+    def inside(self) -> Bitmap:
+        """The cells that are measured, whether they are vessel or not."""
+        return Bitmap(Bitmap.of(self.flat, TISSUE).words | self.vessel.words)
+
     def fill(self, voxels: np.ndarray) -> None:
         """Turn `voxels` into vessel."""
         if len(voxels):
@@ -83,8 +88,14 @@ class Grid:
 
     def is_vessel(self, positions: np.ndarray) -> np.ndarray:
         """Whether each of (..., 3) positions is in a vessel voxel, or on its boundary."""
-        indices = (positions / self.spacing).reshape(-1, 3)
-        return _touches_vessel(self.cells, indices).reshape(positions.shape[:-1])
+        indices = (positions / self.spacing).reshape(-1, 3).clip(0, np.array(self.cells.shape) - 1)
+        low, high = ((indices + half).astype(np.intp) for half in (0.5 - 1e-6, 0.5 + 1e-6))
+        strides = self.offsets[[22, 16, 14]]
+        found = _is_vessel(self.flat[low @ strides])
+        tied = np.flatnonzero(low @ strides != high @ strides)  # rounded both ways, to favour no direction
+        for corner in product((False, True), repeat=3):
+            found[tied] |= _is_vessel(self.flat[np.where(corner, high[tied], low[tied]) @ strides])
+        return found.reshape(positions.shape[:-1])
 
     def user_coordinates(self, positions: np.ndarray) -> np.ndarray:
         """(n, ndim) voxel coordinates in the user's array."""
@@ -99,28 +110,13 @@ class Grid:
         return mask
 
 
+def _is_vessel(cells: np.ndarray) -> np.ndarray:
+    return (cells == VESSEL) | (cells > VESSEL_OUTSIDE)
+
+
 def bits(chosen: np.ndarray) -> int:
     """The neighbourhood that holds the chosen voxels of CUBE."""
     return sum(1 << int(bit) for bit in np.flatnonzero(chosen))
-
-
-@kernel
-def neighbourhood(flat: np.ndarray, voxel: int, offsets: np.ndarray) -> int:
-    """One bit for each voxel of CUBE round `voxel` that is VESSEL."""
-    code = 0
-    for bit in range(27):
-        code |= (flat[unsigned(voxel + offsets[bit])] == VESSEL) << bit
-    return code
-
-
-@kernel
-def neighbourhoods(flat: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, value: int) -> np.ndarray:
-    """For each voxel, one bit per voxel of CUBE around it that holds `value`."""
-    codes = np.zeros(len(voxels), np.int32)
-    for i, voxel in enumerate(voxels):
-        for bit in range(27):
-            codes[i] |= (flat[voxel + offsets[bit]] == value) << bit
-    return codes
 
 
 @kernel
@@ -133,14 +129,3 @@ def _exclude(cells: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> None:
                 row[x] |= OUTSIDE * ((np.int32(z) < first[x]) | (np.int32(z) >= past[x]))
 
 
-@kernel
-def _touches_vessel(cells: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    found, index = np.zeros(len(indices), np.bool_), np.zeros(3, np.int64)
-    for i in range(len(indices)):
-        for corner in range(8):  # rounding a half both ways, so that no direction is favoured
-            for axis in range(3):
-                nudge = 1e-6 if corner >> axis & 1 else -1e-6
-                index[axis] = min(max(indices[i, axis] + 0.5 + nudge, 0), cells.shape[axis] - 1)
-            cell = cells[index[0], index[1], index[2]]
-            found[i] |= cell == VESSEL or cell > VESSEL_OUTSIDE
-    return found

@@ -7,9 +7,10 @@ import numpy as np
 
 from napari_vangan.morphometry.cores import Cores, finding_cores, scales
 from napari_vangan.morphometry.curves import Curves, dot, norm
-from napari_vangan.morphometry.graph import Graph, linked, renumbered
+from napari_vangan.morphometry.graph import Graph, renumbered
 from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.sections import tips
+from napari_vangan.morphometry.topology import connected
 from napari_vangan.progress import Work
 
 ANCHOR = 0.01  # the pull of a junction's voxels on its position, where one branch's axis pulls with 1
@@ -25,7 +26,6 @@ class Network:
     flattening: np.ndarray  # lateral over axial diameter
     cut_ends: np.ndarray  # (segments, 2): whether this end is at the border or the region's edge
     grazing: np.ndarray
-    voxels: np.ndarray  # one voxel of each
     paths: np.ndarray  # the path of the graph that each came from
 
     @cached_property
@@ -36,7 +36,7 @@ class Network:
     def loops(self) -> int:
         """Independent cycles: segments − nodes + connected pieces."""
         count = len(self.degrees)
-        return len(self.nodes) - count + len(np.unique(linked(self.nodes, count)))
+        return len(self.nodes) - count + int(connected(self.nodes, count).max(initial=-1)) + 1
 
 
 def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
@@ -77,7 +77,6 @@ def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
         cores.flattening[kept],
         cut_ends[kept],
         cores.grazing[kept],
-        graph.voxels[graph.paths.first][kept],
         np.flatnonzero(kept),
     )
 

@@ -8,7 +8,7 @@ import pandas as pd
 from napari_vangan import io
 from napari_vangan.morphometry.checks import NoTissueError, checked_mask, checked_region
 from napari_vangan.morphometry.steps import measuring
-from napari_vangan.progress import Work, finish, share
+from napari_vangan.progress import Work, finish, subprogress
 
 
 def measure_regions(
@@ -47,7 +47,7 @@ def measuring_regions(
     for number, (name, region) in enumerate(masks.items()):
         work = measuring(mask, voxel_size, roi=region if within is None else region & within, **options)
         try:
-            measured = yield from share(work, number / len(masks), (number + 1) / len(masks))
+            measured = yield from subprogress(work, number / len(masks), (number + 1) / len(masks))
             rows.append({"region": name, **measured.summary})
         except NoTissueError:
             rows.append({"region": name})

@@ -1,15 +1,33 @@
-"""Cross-sections of vessels, from rays cast through the voxels at right angles to a centreline."""
+"""Cross-sections of vessels, from rays cast through the voxels at right angles to a centreline.
+
+Every pattern of rays has the symmetries of a square, so a flipped or turned mask meets the same rays.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel
-from napari_vangan.morphometry.curves import Curves, dot, norm, unit
+from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.curves import Curves
 from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, VESSEL_OUTSIDE, Grid
 
-RAYS = 16
-GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+TIP_RADIUS_SHARE = 0.6  # the bundle of rays that finds a tip is this share of the vessel's radius wide
+TIP_MAX_RADIUS = 1.2  # or this many of a voxel's longest side
+
+
+def _symmetric(points: np.ndarray, turns: int) -> np.ndarray:
+    """For each complex point, its images under mirroring and under `turns` equal turns."""
+    both = np.stack([points, points.conj()], axis=-1)[..., None]
+    return (both * np.exp(2j * np.pi * np.arange(turns) / turns)).reshape(len(points), -1)
+
+
+# Fans of 16 directions. Each section takes the next, at an angle that steps by the golden ratio, so that
+# together they miss nothing.
+_FANS = _symmetric(np.exp(1j * np.pi / 8 * ((np.arange(55) * 34 + 27) % 55 + 0.5) / 55), 8)
+_FANS_IN_A_PICTURE = np.array([[1 + 0j, -1]])
+# Where a tip's rays start: each stands for an equal part of a disc, or of a line in a picture.
+_SPOTS = _symmetric(np.sqrt(np.array([1, 3, 5]) / 6) * np.exp(1j * np.radians([22.5, 9, 31])), 4).ravel()
+_SPOTS_IN_A_PICTURE = (np.arange(16) + 0.5) / 8 - 1 + 0j
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +49,12 @@ def diameter(sizes: np.ndarray, ndim: int) -> np.ndarray:
 
 def sections(grid: Grid, curves: Curves, limits: np.ndarray, marks: np.ndarray | None = None) -> Sections:
     """No ray goes further than its curve's limit, nor out of the territory that has its curve's mark."""
-    own = np.zeros(len(curves.points), np.uint8) if marks is None else marks[curves.owner]
-    tangents = curves.tangents()
-    u, v = _across(tangents)  # not tied to the depth axis, so a turned scan gets the very same rays
-    sums = _fans(grid.cells, grid.spacing, curves.points, u, v, limits[curves.owner], own, grid.ndim - 1)
-    sizes = sums[:, 0]
-    centres = sums[:, 1:3] / np.maximum(sizes, 1e-30)[:, None]
-    shifts = centres[:, :1] * u + centres[:, 1:] * v
-    uu, uv, vv = (sums[:, 3:6] - sizes[:, None] * centres[:, [0, 0, 1]] * centres[:, [0, 1, 1]]).T
-    level = _across(tangents)[0]
-    cos, sin = dot(level, u), dot(level, v)
-    lateral = cos**2 * uu + 2 * cos * sin * uv + sin**2 * vv
-    spreads = np.column_stack([lateral, uu + vv - lateral])
-    return Sections(sizes, shifts, spreads, sums[:, 6], sums[:, 7] > 0, sums[:, 8] > 0)
+    marks = np.zeros(len(curves), np.uint8) if marks is None else marks
+    fans = _FANS if grid.ndim == 3 else _FANS_IN_A_PICTURE
+    found = _sections(
+        grid.cells, grid.spacing, curves.points, curves.tangents, curves.counts, limits, marks, fans
+    )
+    return Sections(found[0], found[1:4].T, found[4:6].T, found[6], found[7] > 0, found[8] > 0)
 
 
 def tips(
@@ -53,127 +64,164 @@ def tips(
 
     A narrow bundle of rays finds a tip to a fraction of a voxel.
     """
-    u, v = _across(directions)
-    spot = np.arange(RAYS) + 0.5
-    if grid.ndim == 3:
-        spots = np.sqrt(spot / RAYS) * np.exp(1j * GOLDEN_ANGLE * spot)
-    else:
-        spots = 2 * spot / RAYS - 1 + 0j
-    spread = np.minimum(0.6 * radii, 1.2 * grid.coarsest)
-    sideways = spots.real[:, None, None] * u + spots.imag[:, None, None] * v
-    origins = (starts + spread[:, None] * sideways).reshape(-1, 3)
-    reaches, stops = _rays(grid.cells, grid.spacing, origins, np.tile(directions, (RAYS, 1)))
-    cut = np.isin(stops.reshape(RAYS, -1), (OUTSIDE, VESSEL_OUTSIDE)).mean(axis=0) >= 0.5
+    spots = _SPOTS if grid.ndim == 3 else _SPOTS_IN_A_PICTURE
+    spread = np.minimum(TIP_RADIUS_SHARE * radii, TIP_MAX_RADIUS * grid.coarsest)
+    reaches, cut = _bundles(grid.cells, grid.spacing, starts, directions, spread, spots, grid.ndim == 2)
     rounding = np.mean(np.abs(spots) ** 2) * spread**2 / (2 * np.maximum(radii, 1e-9))  # of a round tip
-    return reaches.reshape(RAYS, -1).mean(axis=0) + np.where(cut, 0, rounding), cut
+    return reaches + np.where(cut, 0, rounding), cut
 
 
-def _across(tangents: np.ndarray, axis: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Two directions across each tangent: one that is also across `axis`, and the one nearest to `axis`."""
-    u = np.cross(tangents, np.eye(3)[axis])
-    u[norm(u) < 1e-6] = np.eye(3)[axis - 1]
-    u = unit(u)
-    return u, np.cross(tangents, u)
+Vector = tuple[float, float, float]
 
 
 @kernel
-def _start(position: float, direction: float, size: float) -> tuple[int, int, float, float]:
-    """Along one axis: a ray's cell, its step, how far it goes to the next cell, and how far per cell."""
-    cell = int(np.floor(position / size + 0.5))
-    if abs(direction) < 1e-9:
-        return cell, 0, np.inf, np.inf
-    step = 1 if direction > 0 else -1
-    return cell, step, ((cell + step / 2) * size - position) / direction, size / abs(direction)
+def _across(way: Vector, is_picture: bool) -> tuple[Vector, Vector]:
+    """Two directions across a unit vector. The first is also across one of the axes.
+
+    That is the axis that the vector follows least or, if two tie for that, the third.
+    """
+    z, y, x = way
+    least = min(abs(z), abs(y), abs(x)) + 1e-6
+    in_z, in_y, in_x = abs(z) < least, abs(y) < least, abs(x) < least
+    if in_z + in_y + in_x == 2 and least > 2e-6:
+        in_z, in_y = not in_z, not in_y
+    u = (0.0, x, -y) if is_picture or in_z else (-x, 0.0, z) if in_y else (y, -z, 0.0)
+    length = np.sqrt(u[0] ** 2 + u[1] ** 2 + u[2] ** 2)
+    u = u[0] / length, u[1] / length, u[2] / length
+    return u, (y * u[2] - x * u[1], x * u[0] - z * u[2], z * u[1] - y * u[0])
+
+
+@kernel
+def _mixed(a: float, u: Vector, b: float, v: Vector) -> Vector:
+    return a * u[0] + b * v[0], a * u[1] + b * v[1], a * u[2] + b * v[2]
+
+
+@kernel
+def _locate(point: Vector, shape: tuple[int, ...], spacing: np.ndarray) -> tuple[int, Vector]:
+    """A point's voxel, or 0 beyond the box, and how far through that voxel it lies along each axis."""
+    z, y, x = point[0] / spacing[0] + 0.5, point[1] / spacing[1] + 0.5, point[2] / spacing[2] + 0.5
+    if not (1 <= z < shape[0] - 1 and 1 <= y < shape[1] - 1 and 1 <= x < shape[2] - 1):
+        return 0, (0.5, 0.5, 0.5)
+    return (int(z) * shape[1] + int(y)) * shape[2] + int(x), (z - int(z), y - int(y), x - int(x))
+
+
+@kernel
+def _stride(part: float, direction: float, size: float, offset: int) -> tuple[int, float, float]:
+    """Along one axis: a ray's step between voxels, how far it goes to the next voxel, and how far for each."""
+    each = size / (abs(direction) + 1e-30)
+    return (offset if direction > 0 else -offset), (1 - part if direction > 0 else part + 1e-20) * each, each
 
 
 @kernel
 def _ray(
-    cells: np.ndarray,
-    spacing: np.ndarray,
-    origins: np.ndarray,
-    i: int,
-    dz: float,
-    dy: float,
-    dx: float,
+    flat: np.ndarray,
+    shape: tuple[int, ...],
+    spacing: Vector,
+    voxel: int,
+    parts: Vector,
+    way: Vector,
     limit: float,
-    mark: np.uint8,
+    mark: int,
 ) -> tuple[float, float, int]:
-    """Where a ray from origins[i] enters and leaves the vessel, and the cell that stops it.
+    """Where a ray enters and leaves the vessel, and the cell that stops it (Amanatides and Woo 1987).
 
     A smooth line strays just outside a vessel one voxel wide, so a ray may start outside.
     With a mark of 0 it passes through every territory.
     """
-    z, step_z, next_z, per_z = _start(origins[i, 0], dz, spacing[0])
-    y, step_y, next_y, per_y = _start(origins[i, 1], dy, spacing[1])
-    x, step_x, next_x, per_x = _start(origins[i, 2], dx, spacing[2])
-    if not (0 < z < cells.shape[0] - 1 and 0 < y < cells.shape[1] - 1 and 0 < x < cells.shape[2] - 1):
-        return 0.0, 0.0, OUTSIDE
-    grace = min(per_z, per_y, per_x)
+    step_z, next_z, each_z = _stride(parts[0], way[0], spacing[0], shape[1] * shape[2])
+    step_y, next_y, each_y = _stride(parts[1], way[1], spacing[1], shape[2])
+    step_x, next_x, each_x = _stride(parts[2], way[2], spacing[2], 1)
     gone, entry = 0.0, -1.0
     while gone < limit:
-        cell = cells[z, y, x]
-        if cell == VESSEL or (cell > VESSEL_OUTSIDE and (cell == mark or mark == 0)):
-            if entry < 0:
-                entry = gone
+        cell = flat[unsigned(voxel)]
+        if (cell == VESSEL) | (cell > VESSEL_OUTSIDE) & ((cell == mark) | (mark == 0)):
+            entry = gone if entry < 0 else entry
         elif entry >= 0:
             return entry, gone, cell
-        elif gone > grace or cell >= OUTSIDE:
+        elif gone > min(each_z, each_y, each_x) or cell >= OUTSIDE:
             return 0.0, 0.0, cell
-        if next_z <= next_y and next_z <= next_x:
-            gone, z, next_z = next_z, z + step_z, next_z + per_z
-        elif next_y <= next_x:
-            gone, y, next_y = next_y, y + step_y, next_y + per_y
-        else:
-            gone, x, next_x = next_x, x + step_x, next_x + per_x
+        # Written without branches, which the processor could not predict.
+        gone = next_z if next_z < next_y else next_y
+        gone = next_x if next_x < gone else gone
+        in_z, in_y, in_x = next_z == gone, next_y == gone, next_x == gone
+        voxel += step_z * in_z + step_y * in_y + step_x * in_x
+        next_z, next_y, next_x = next_z + each_z * in_z, next_y + each_y * in_y, next_x + each_x * in_x
     return max(entry, 0.0), limit if entry >= 0 else 0.0, VESSEL
 
 
 @kernel
-def _rays(
-    cells: np.ndarray, spacing: np.ndarray, origins: np.ndarray, directions: np.ndarray
+def _bundles(
+    cells: np.ndarray,
+    spacing: np.ndarray,
+    starts: np.ndarray,
+    directions: np.ndarray,
+    spreads: np.ndarray,
+    spots: np.ndarray,
+    is_picture: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    reaches, stops = np.empty(len(origins)), np.empty(len(origins), np.int64)
-    for i in range(len(origins)):
-        dz, dy, dx = directions[i, 0], directions[i, 1], directions[i, 2]
-        _, reaches[i], stops[i] = _ray(cells, spacing, origins, i, dz, dy, dx, np.inf, np.uint8(0))
-    return reaches, stops
+    """The mean reach of each bundle of parallel rays, and whether half of them end at the border."""
+    reaches, cut = np.zeros(len(starts)), np.zeros(len(starts), np.bool_)
+    flat, sides = cells.reshape(-1), (spacing[0], spacing[1], spacing[2])
+    for i in range(len(starts)):
+        way, rays_cut = (directions[i, 0], directions[i, 1], directions[i, 2]), 0
+        u, v = _across(way, is_picture)
+        for spot in spots:
+            aside = _mixed(spot.real, u, spot.imag, v)
+            origin = _mixed(1.0, (starts[i, 0], starts[i, 1], starts[i, 2]), spreads[i], aside)
+            voxel, parts = _locate(origin, cells.shape, spacing)
+            _, reach, cell = _ray(flat, cells.shape, sides, voxel, parts, way, np.inf, np.uint8(0))
+            reaches[i] += reach / len(spots)
+            rays_cut += OUTSIDE <= cell <= VESSEL_OUTSIDE
+        cut[i] = 2 * rays_cut >= len(spots)
+    return reaches, cut
 
 
 @kernel
-def _fans(
+def _sections(
     cells: np.ndarray,
     spacing: np.ndarray,
-    origins: np.ndarray,
-    u: np.ndarray,
-    v: np.ndarray,
+    points: np.ndarray,
+    tangents: np.ndarray,
+    counts: np.ndarray,
     limits: np.ndarray,
     marks: np.ndarray,
-    rank: int,
+    fans: np.ndarray,
 ) -> np.ndarray:
-    """Per section of `rank` dimensions: size, 2 first and 3 second moments, longest ray, rays cut, shared."""
-    sums = np.zeros((len(origins), 9))
-    rays = RAYS if rank == 2 else 2
-    turn = 2 * np.pi / rays
-    weight, cos, sin = turn if rank == 2 else 1.0, np.cos(turn), np.sin(turn)
-    for i in range(len(origins)):
-        phase = i * GOLDEN_ANGLE * (rank - 1)  # each fan is turned, so that together they miss nothing
-        a, b = np.cos(phase), np.sin(phase)
-        for _ in range(rays):
-            a, b = a * cos - b * sin, a * sin + b * cos
-            dz = a * u[i, 0] + b * v[i, 0]
-            dy = a * u[i, 1] + b * v[i, 1]
-            dx = a * u[i, 2] + b * v[i, 2]
-            near, far, cell = _ray(cells, spacing, origins, i, dz, dy, dx, limits[i], marks[i])
-            inner, outer = (near * near, far * far) if rank == 2 else (near, far)
-            first = weight * (outer * far - inner * near) / (rank + 1)
-            second = weight * (outer * far * far - inner * near * near) / (rank + 2)
-            sums[i, 0] += weight * (outer - inner) / rank
-            sums[i, 1] += first * a
-            sums[i, 2] += first * b
-            sums[i, 3] += second * a * a
-            sums[i, 4] += second * a * b
-            sums[i, 5] += second * b * b
-            sums[i, 6] = max(sums[i, 6], far)
-            sums[i, 7] += OUTSIDE <= cell <= VESSEL_OUTSIDE
-            sums[i, 8] += cell > VESSEL_OUTSIDE
-    return sums
+    """A column for each point, holding the fields of `Sections` in order."""
+    found, rays = np.empty((9, len(points))), fans.shape[1]
+    flat, sides = cells.reshape(-1), (spacing[0], spacing[1], spacing[2])
+    is_picture, i = rays == 2, 0
+    # What a ray adds to the size and to the first and second moments, over powers of its length.
+    weights = (1.0, 1 / 2, 1 / 3) if is_picture else (np.pi / rays, 2 * np.pi / rays / 3, np.pi / rays / 2)
+    for curve in range(len(counts)):
+        for place in range(counts[curve]):
+            u, v = _across((tangents[i, 0], tangents[i, 1], tangents[i, 2]), is_picture)
+            voxel, parts = _locate((points[i, 0], points[i, 1], points[i, 2]), cells.shape, spacing)
+            size = along_u = along_v = uu = uv = vv = longest = 0.0
+            cut, shared, fan = False, False, place % len(fans)
+            for ray in range(rays):
+                a, b = fans[fan, ray].real, fans[fan, ray].imag
+                way = _mixed(a, u, b, v)
+                near, far, cell = _ray(
+                    flat, cells.shape, sides, voxel, parts, way, limits[curve], marks[curve]
+                )
+                inner, outer = (near, far) if is_picture else (near * near, far * far)
+                first = weights[1] * (outer * far - inner * near)
+                second = weights[2] * (outer * far * far - inner * near * near)
+                size += weights[0] * (outer - inner)
+                along_u, along_v = along_u + first * a, along_v + first * b
+                uu, uv, vv = uu + second * a * a, uv + second * a * b, vv + second * b * b
+                longest = far if far > longest else longest
+                cut |= (cell == OUTSIDE) | (cell == VESSEL_OUTSIDE)
+                shared |= cell > VESSEL_OUTSIDE
+            a, b = along_u / max(size, 1e-30), along_v / max(size, 1e-30)  # the centroid
+            uu, uv, vv = uu - size * a * a, uv - size * a * b, vv - size * b * b
+            # The level direction across the vessel is v[0] u − u[0] v, since that has no part along depth.
+            level = (v[0] ** 2 * uu - 2 * u[0] * v[0] * uv + u[0] ** 2 * vv) / max(
+                u[0] ** 2 + v[0] ** 2, 1e-30
+            )
+            found[0, i], found[4, i], found[5, i] = size, level, uu + vv - level
+            found[1, i], found[2, i], found[3, i] = _mixed(a, u, b, v)
+            found[6, i], found[7, i], found[8, i] = longest, cut, shared
+            i += 1
+    return found

@@ -9,35 +9,40 @@ from napari_vangan.morphometry.curves import norm
 from napari_vangan.morphometry.distance import wall_distances
 from napari_vangan.morphometry.graph import Graph, trace
 from napari_vangan.morphometry.grid import Grid
+from napari_vangan.morphometry.lumens import fill_open_lumens
 from napari_vangan.morphometry.sections import sections
 from napari_vangan.morphometry.thinning import Thinner
-from napari_vangan.morphometry.topology import fill_cavities
-from napari_vangan.progress import Progress, Work, share
+from napari_vangan.morphometry.topology import Components, fill_cavities
+from napari_vangan.progress import Progress, Work, subprogress
 
 
-def skeletonizing(grid: Grid, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
-    """The skeleton's flat indices, and its graph. Cavities must have been filled."""
-    plugs = pinholes.plug(grid) if cleanup else np.empty(0, np.int64)
-    if len(plugs):
-        fill_cavities(grid)
-    yield Progress("Finding centrelines", 0.1)
-    voxels = voxels_of(*grid.vessel.runs)
-    radii = wall_distances(grid, voxels)
-    thinner = Thinner(grid)
-    depths = radii.copy()
-    depths[np.searchsorted(voxels, plugs)] = 0  # they go first, so that the skeleton stays in the mask
-    yield from share(thinner.thinning(voxels, depths), 0.3, 0.8)
-    del depths
+def cleaned(parts: Components) -> tuple[Components, np.ndarray]:
+    """Plug pinholes and fill open lumens, once cavities are filled. Return the components, and the plugs."""
+    plugs = pinholes.plug(parts.refreshed())
+    if len(plugs):  # they may have sealed a leaking wall
+        fill_cavities(parts.grid)
+    fill_open_lumens(parts.grid)
+    return parts.refreshed(), plugs
+
+
+def skeletonizing(parts: Components, plugs: np.ndarray, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
+    """The skeleton's voxels, and its graph."""
+    yield Progress("Finding centrelines", 0)
+    distances, plug_ranks = wall_distances(parts.grid), parts.vessel.ranks(plugs)
+    plug_distances, distances[plug_ranks] = distances[plug_ranks], 0
+    thinner = Thinner(parts, distances)  # plugs go first, so that the skeleton stays in the mask
+    distances[plug_ranks] = plug_distances
+    yield from subprogress(thinner.thinning(), 0.2, 0.8)
     while True:
         yield Progress("Finding centrelines", 0.8)
-        kept = thinner.holds(voxels)
-        voxels, radii = voxels[kept], radii[kept]
-        graph = trace(grid, thinner.state, voxels, radii)
-        if not cleanup or not (unwanted := _spurs(grid, graph)).any():
+        skeleton = thinner.voxels
+        voxels = voxels_of(*skeleton.runs)
+        graph = trace(parts, skeleton, voxels, distances[parts.vessel.ranks(voxels)])
+        if not cleanup or not (unwanted := _spurs(parts.grid, graph)).any():
             return voxels, graph
         points = unwanted[graph.paths.owner]
         points[np.column_stack([graph.paths.first, graph.paths.last])[~graph.free]] = False
-        thinner.remove(graph.voxels[points], voxels)
+        thinner.remove(graph.voxels[points])
 
 
 def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
@@ -66,7 +71,7 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
     # A junction keeps two paths, so the longer prong of a forked end stays as the vessel's end.
     listed = np.flatnonzero(spurs)
     junctions = graph.nodes[listed, root[listed]]
-    order = np.lexsort((reach[listed], junctions))
+    order = np.lexsort((reach[listed].round(6), junctions))
     listed, junctions = listed[order], junctions[order]
     place = np.arange(len(listed)) - np.searchsorted(junctions, junctions)
     spurs[listed[place >= np.maximum(graph.degrees[junctions] - 2, 0)]] = False

@@ -9,22 +9,21 @@ import numpy as np
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.morphometry import profiles, territory, topology
-from napari_vangan.morphometry.bitmaps import Bitmap
 from napari_vangan.morphometry.checks import checked_mask, checked_region, checked_spacing
 from napari_vangan.morphometry.depths import Depths
 from napari_vangan.morphometry.distance import tissue_distances
-from napari_vangan.morphometry.grid import TISSUE, Grid
+from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.measurements import Measurements
 from napari_vangan.morphometry.metrics import LARGE_VESSEL_UM, Vessels, summarise
 from napari_vangan.morphometry.network import building
 from napari_vangan.morphometry.segments import node_table, segment_table
 from napari_vangan.morphometry.signals import checked_channels
-from napari_vangan.morphometry.skeleton import skeletonizing
+from napari_vangan.morphometry.skeleton import cleaned, skeletonizing
 from napari_vangan.morphometry.skin import Skin
 from napari_vangan.morphometry.surface import wall_area
 from napari_vangan.morphometry.topology import Components
 from napari_vangan.morphometry.voxel_counts import count_voxels
-from napari_vangan.progress import Progress, Work, finish, share
+from napari_vangan.progress import Progress, Work, finish, subprogress
 
 
 def measure(
@@ -113,29 +112,27 @@ def measuring(
     grid = Grid.of(mask, depths, region)
 
     yield Progress("Measuring vessels", 0.1)
-    inside = Bitmap(Bitmap.of(grid.flat, TISSUE).words | grid.vessel.words)
-    counts = count_voxels(grid, inside, region, channels)
+    counts = count_voxels(grid, region, channels)
     given = Components.of(grid)
     euler = 0 if cleanup else topology.euler_number(grid)
     cavities = topology.fill_cavities(grid)
-    parts = given.refreshed()
+    parts, plugs = cleaned(given) if cleanup else (given.refreshed(), np.empty(0, np.int64))
     counts.wall_area = wall_area(parts) / 1e3 ** (grid.ndim - 1)
     yield Progress("Measuring vessels", 0.2)
     counts.distances_um = tissue_distances(grid).astype(float) * grid.unit
 
-    voxels, graph = yield from share(skeletonizing(grid, cleanup), 0.3, 0.7)
-    parts = parts.refreshed()
+    voxels, graph = yield from subprogress(skeletonizing(parts, plugs, cleanup), 0.3, 0.7)
     starts, stops = given.vessel.runs
     # An island in a cavity is part of the vessel around it.
     counts.component_sizes = np.bincount(parts.at(starts), stops - starts) if cleanup else given.sizes
     owners = territory.divide(grid, graph)
-    network = yield from share(building(grid, graph, cleanup), 0.7, 0.95)
+    network = yield from subprogress(building(grid, graph, cleanup), 0.7, 0.95)
 
     yield Progress("Measuring vessels", 0.95)
     points = grid.user_coordinates(network.lines.points)
     point_depths = depths.at(points) if grid.ndim == 3 else np.zeros(len(points))
     nodes = node_table(grid, network)
-    segments = segment_table(grid, network, parts.at(network.voxels), point_depths)
+    segments = segment_table(grid, network, graph.components[network.paths], point_depths)
     for suffix, means in owners.means(depths.turned(mask), channels).items():
         segments[f"mean_signal{suffix}"] = means[network.paths]
     is_dermal = np.ones(len(segments), bool)
@@ -179,4 +176,5 @@ def skeletonize(mask: Any, voxel_size: Sequence[float] | float | None = None) ->
         mask, Depths(mask.shape, checked_spacing(1 if voxel_size is None else voxel_size, mask.ndim))
     )
     topology.fill_cavities(grid)
-    return grid.user_mask(finish(skeletonizing(grid, cleanup=True))[0])
+    parts, plugs = cleaned(Components.of(grid))
+    return grid.user_mask(finish(skeletonizing(parts, plugs, cleanup=True))[0])

@@ -4,18 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel
+from napari_vangan.morphometry.bitmaps import pop_lowest
+from napari_vangan.morphometry.compiled import kernel, unsigned
 from napari_vangan.morphometry.curves import ratio
 from napari_vangan.morphometry.graph import Graph
 from napari_vangan.morphometry.grid import VESSEL, VESSEL_OUTSIDE, Grid
 from napari_vangan.morphometry.signals import Channels, values_at
 
-TICKS = 4  # to a voxel
+TICKS = 4  # to a voxel, in the clock that orders the flood
+ROUNDING = 1e-3  # ticks added, so that rounding errors cannot put a whole number in the tick before
+MARKS = 251  # cell values left for paths
 
 
-def marks(count: int) -> np.ndarray:
-    """The cell value for each path. Values repeat, to fit a byte; two neighbours seldom share one."""
-    return (VESSEL_OUTSIDE + 1 + np.arange(count) % 251).astype(np.uint8)
+def marks(graph: Graph) -> np.ndarray:
+    """The cell value for each path. Within a component values repeat, to fit a byte, but seldom side by side."""
+    order = np.argsort(graph.components, kind="stable")
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order)) - np.searchsorted(graph.components[order], graph.components[order])
+    return (VESSEL_OUTSIDE + 1 + places % MARKS).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +54,9 @@ def divide(grid: Grid, graph: Graph) -> Territories:
     # The stretch of a thin branch that lies inside its trunk claims nothing.
     own = graph.radii <= graph.paths.min(graph.radii)[paths.owner] + 1
     own |= ((paths.from_ends >= graph.end_radii[paths.owner]) | graph.free[paths.owner]).all(axis=1)
-    faces = grid.offsets[[4, 10, 12, 14, 16, 22]]
-    room = sum(int(np.count_nonzero(plane == VESSEL)) for plane in grid.cells) + len(own)
-    seeds = graph.voxels[own], paths.points[own], graph.radii[own], marks(len(paths))[paths.owner][own]
-    voxels, sources = _flood(grid.cells, grid.spacing, faces, room, *seeds)
+    room = len(grid.vessel) + len(own)
+    seeds = graph.voxels[own], paths.points[own], graph.radii[own], marks(graph)[paths.owner][own]
+    voxels, sources = _flood(grid.cells, grid.spacing, room, *seeds)
     return Territories(grid, voxels, paths.owner[own][sources], len(paths))
 
 
@@ -70,7 +75,6 @@ def _unpadded(voxels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def _flood(
     cells: np.ndarray,
     spacing: np.ndarray,
-    faces: np.ndarray,
     room: int,
     seeds: np.ndarray,
     centres: np.ndarray,
@@ -78,33 +82,44 @@ def _flood(
     values: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Grow every seed through the vessel, in order of distance from it less its radius."""
-    _, height, width = cells.shape
+    depth, height, width = cells.shape
     flat = cells.reshape(-1)
     start = 0.0
     for radius in radii:
-        start = max(start, radius)
-    latest = int(TICKS * (2 * start + 50))
+        start = max(start, np.ceil(radius))
+    latest = int(TICKS * (start + depth * spacing[0] + height * spacing[1] + width * spacing[2]))
     waiting = np.full(latest + 1, -1, np.int32)  # for each tick, the head of a linked list of entries
     voxels, sources, links = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room, np.int32)
     for i in range(len(seeds)):
-        tick = int(TICKS * (start - radii[i]))
+        tick = int(TICKS * (start - radii[i]) + ROUNDING)
         voxels[i], sources[i], links[i], waiting[tick] = seeds[i], i, waiting[tick], i
         flat[seeds[i]] = values[i]
-    count = len(seeds)
+    count, strides = len(seeds), (height * width, width, 1)
     for now in range(latest + 1):
         while waiting[now] >= 0:
-            entry = waiting[now]
-            waiting[now], i = links[entry], sources[entry]
-            for face in faces:
-                voxel = voxels[entry] + face
-                if flat[voxel] != VESSEL:
-                    continue
-                flat[voxel] = values[i]
-                row, x = divmod(voxel, width)
-                z, y = divmod(row, height)
-                square = (z * spacing[0] - centres[i, 0]) ** 2 + (y * spacing[1] - centres[i, 1]) ** 2
-                distance = np.sqrt(square + (x * spacing[2] - centres[i, 2]) ** 2)
-                tick = min(max(int(TICKS * (start - radii[i] + distance)), now), latest)
-                voxels[count], sources[count], links[count], waiting[tick] = voxel, i, waiting[tick], count
+            entry = unsigned(waiting[now])
+            waiting[now], source, here = links[entry], unsigned(sources[entry]), voxels[entry]
+            free = 0
+            for face in range(6):
+                free |= (flat[unsigned(here + (face % 2 * 2 - 1) * strides[face // 2])] == VESSEL) << face
+            if not free:
+                continue
+            row, x = divmod(unsigned(here), unsigned(width))
+            z, y = divmod(row, unsigned(height))
+            away = (
+                z * spacing[0] - centres[source, 0],
+                y * spacing[1] - centres[source, 1],
+                x * spacing[2] - centres[source, 2],
+            )
+            square, faces = away[0] ** 2 + away[1] ** 2 + away[2] ** 2, unsigned(free)
+            while faces:
+                face, faces = pop_lowest(faces)
+                axis, sign = unsigned(face >> 1), (face & 1) * 2 - 1
+                voxel = here + sign * strides[axis]
+                flat[unsigned(voxel)] = values[source]
+                distance = np.sqrt(abs(square + spacing[axis] * (2 * sign * away[axis] + spacing[axis])))
+                tick = unsigned(max(int(TICKS * (start - radii[source] + distance) + ROUNDING), now))
+                new = unsigned(count)
+                voxels[new], sources[new], links[new], waiting[tick] = voxel, source, waiting[tick], count
                 count += 1
     return voxels[:count], sources[:count]

@@ -1,141 +1,268 @@
-"""Thinning that keeps the topology, stays centred and loses no vessel.
+"""Thinning that keeps the topology, stays centred, loses no vessel and favours no direction.
 
-Voxels are peeled in order of their distance from the wall, which centres the result on any voxel shape.
-Within one layer they are peeled from one direction at a time, and only where another voxel lies behind.
-So a pass takes at most one voxel off any side, and cannot unzip a vessel of even width from its end.
-A voxel must be removable both before the pass and at its turn, or a crack would run along a flat vessel.
+Voxels are peeled in layers, in order of their distance from the wall, which centres the result on any voxel
+shape (Pudney 1998). Most of a layer lies on deeper vessel and goes at once, since the order cannot matter.
+
+The rest is the vessel's ridge, which is peeled in passes. A voxel must be removable both before a pass and at
+its turn, or a crack would run along a flat vessel. A voxel must stay behind it, so a pass takes at most
+one voxel off any side, and cannot unzip a vessel of even width from its end. Voxels take their turns from the
+shallowest surroundings to the deepest, never in the array's order, so a flipped mask gives a flipped skeleton.
 """
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel
-from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits
+from napari_vangan.morphometry.bitmaps import Bitmap, around, has, pop_lowest, put, rank
+from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.grid import CUBE, bits
+from napari_vangan.morphometry.simple_points import is_free, is_simple, mirrored
+from napari_vangan.morphometry.topology import Components
 from napari_vangan.progress import Progress, Work
 
-GONE, DEEPER, RESTING, QUEUED = 0, 1, 2, 3  # DEEPER: its layer is not reached yet
-LAYER = 0.5  # voxels
+DEPTH_STEPS = 32  # to a voxel, in the whole numbers that depths are kept as
+LAYER = 0.5  # voxels, or the voxel's shortest side if that is less
+MAX_TURNS = 8  # passes along a finely sampled axis, for each one along the others
 
-_STEPS = np.abs(CUBE).sum(axis=1)
-_FACES, _FACES_AND_EDGES = bits(_STEPS == 1), bits((_STEPS == 1) | (_STEPS == 2))
-_X_UP, _X_DOWN = bits(CUBE[:, 2] < 1), bits(CUBE[:, 2] > -1)
-_Y_UP, _Y_DOWN = bits(CUBE[:, 1] < 1), bits(CUBE[:, 1] > -1)
+# A candidate's turn is one number to sort by. From its highest bits: the depth of its surroundings, its
+# remoteness, and its place among the candidates.
+_REMOTENESS_BITS, _PLACE_BITS = 22, 27
 
 
 class Thinner:
-    """A set of voxels that shrinks to curves. `state` holds RESTING at each voxel of the result."""
+    """The vessel voxels, as they shrink to curves."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self.state = np.zeros(grid.cells.size, np.uint8)
-        self._directions = _directions(grid)
+    def __init__(self, parts: Components, distances: np.ndarray) -> None:
+        """`distances` are from the wall, for each vessel voxel in order."""
+        self._parts, self._offsets = parts, parts.grid.offsets
+        self._depths = _rounded(distances)
+        self._passes = _passes(parts.grid.spacing, parts.grid.ndim)
+        self._present = parts.vessel.words.copy()
+        self._deeper = parts.vessel.words.copy()  # their layer is not reached yet
+        self._resting = np.zeros_like(self._present)  # they cannot go until a neighbour does
+        self._due = np.zeros_like(self._present)  # their turn in this pass is still to come
 
-    def thinning(self, voxels: np.ndarray, distances: np.ndarray) -> Work[None]:
-        self.state[voxels] = DEEPER
-        layers = np.minimum(distances / LAYER + 0.25, 2**16 - 1).astype(np.uint16)
-        ordered = voxels[np.argsort(layers, kind="stable")]
-        queue = np.empty(len(voxels), np.int64)
-        done = 0
-        for count in np.unique(layers, return_counts=True)[1]:
-            yield Progress("Finding centrelines", done / len(voxels))
-            queue[:count] = ordered[done : done + count]
-            _peel(self.state, queue, count, self.grid.offsets, self._directions)
-            done += count
+    @property
+    def voxels(self) -> Bitmap:
+        return Bitmap(self._present.copy())
 
-    def remove(self, unwanted: np.ndarray, voxels: np.ndarray) -> None:
-        """Take some of the skeleton's `voxels` away, and thin the stumps that they leave."""
-        self.state[unwanted] = GONE
-        queue = voxels[self.holds(voxels)]
-        _peel(self.state, queue, len(queue), self.grid.offsets, self._directions)
+    def thinning(self) -> Work[None]:
+        thickness = max(1, round(DEPTH_STEPS * min(LAYER, self._parts.grid.spacing.min())))
+        layer_of_depth = (np.arange(int(self._depths.max(initial=0)) + 1) + thickness // 4) // thickness
+        ordered, bounds = _by_layer(*self._parts.vessel.runs, self._depths, layer_of_depth)
+        ridge = ordered[:0]  # what is left of earlier layers and touches deeper ones
+        for start, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
+            if start < stop:
+                yield Progress("Finding centrelines", start / len(ordered))
+                left = _peel_freely(self._present, self._deeper, ordered[start:stop], self._offsets)
+                ridge = np.concatenate([ridge, left])
+                self._peel(ridge)
+                ridge = _touching(self._present, self._deeper, ridge, self._offsets)
 
-    def holds(self, voxels: np.ndarray) -> np.ndarray:
-        return self.state[voxels] != GONE
+    def remove(self, unwanted: np.ndarray) -> None:
+        """Take some of the skeleton's voxels away, and thin the stumps that they leave."""
+        self._peel(_take_away(self._present, self._resting, unwanted, self._offsets))
+
+    def _peel(self, queue: np.ndarray) -> None:
+        """Remove all that can go of `queue`, and of the resting voxels that this exposes."""
+        state = self._present, self._deeper, self._resting, self._offsets
+        idle = turn = 0
+        while len(queue) and idle < len(self._passes):
+            queue, candidates = _candidates(*state, queue, self._passes[turn % len(self._passes)])
+            turn, idle = turn + 1, idle + 1
+            if len(candidates):
+                queue, idle = (
+                    np.concatenate([queue, _remove(*state, self._due, self._in_turn(candidates))]),
+                    0,
+                )
+        _rest(self._resting, queue)
+
+    def _in_turn(self, candidates: np.ndarray) -> np.ndarray:
+        candidates.sort()
+        voxels, vessel = candidates >> 27, self._parts.vessel
+        remoteness = self._parts.remoteness(voxels)
+        turns = _turns(voxels, remoteness, self._depths, vessel.words, vessel.before, self._offsets)
+        turns.sort()
+        return candidates[turns & (2**_PLACE_BITS - 1)]
 
 
-def _directions(grid: Grid) -> np.ndarray:
-    """Offsets to peel from, in opposite pairs, nearest first. A finely sampled axis gets more turns."""
-    lengths = np.linalg.norm(CUBE * grid.spacing, axis=1)
-    turns: list[int] = []
-    for bit in sorted(range(CENTRE), key=lambda bit: lengths[bit]):
-        if grid.ndim == 3 or CUBE[bit, 0] == 0:
-            turns += [bit, 26 - bit] * int(np.clip(round(1 / lengths[bit]), 1, 8))
-    return grid.offsets[turns]
-
-
-@kernel
-def is_one_piece(around: int) -> bool:
-    """Whether the vessel in a neighbourhood, less its centre, is all joined."""
-    piece, previous = around & -around, 0
-    while piece != previous:
-        previous = piece
-        piece |= (piece & _X_UP) << 1 | (piece & _X_DOWN) >> 1
-        piece |= (piece & _Y_UP) << 3 | (piece & _Y_DOWN) >> 3
-        piece = (piece | piece << 9 | piece >> 9) & around
-    return around != 0 and piece == around
-
-
-@kernel
-def is_simple(around: int) -> bool:
-    """Whether removing a voxel keeps the topology: it touches one piece of vessel and one of background."""
-    background = ~around & _FACES_AND_EDGES
-    faces = background & _FACES
-    if faces == 0 or not is_one_piece(around):
-        return False
-    piece, previous = faces & -faces, 0
-    while piece != previous:
-        previous = piece
-        sideways = (
-            (piece & _X_UP) << 1 | (piece & _X_DOWN) >> 1 | (piece & _Y_UP) << 3 | (piece & _Y_DOWN) >> 3
-        )
-        piece = (piece | sideways | piece << 9 | piece >> 9) & background
-    return piece & faces == faces
+def _passes(spacing: np.ndarray, ndim: int) -> list[int]:
+    """For each pass of a round, the sides to peel from: all whose steps are equally long, shortest first."""
+    lengths = np.linalg.norm(CUBE * spacing, axis=1).round(6) * ((ndim == 3) | (CUBE[:, 0] == 0))
+    return [
+        bits(lengths == length)
+        for length in np.unique(lengths)[1:]
+        for _ in range(int(np.clip(round(1 / length), 1, MAX_TURNS)))
+    ]
 
 
 @kernel
-def _can_go(state: np.ndarray, voxel: int, offsets: np.ndarray, direction: int) -> bool:
-    around = 0
-    for bit in range(27):
-        around |= (state[voxel + offsets[bit]] != GONE) << bit
-    around &= ~(1 << CENTRE)
-    # The end of a curve stays, unless it is only a bump on a deeper layer.
-    is_end = around & (around - 1) == 0 and state[voxel - direction] != DEEPER
-    return not is_end and is_simple(around)
+def _rounded(distances: np.ndarray) -> np.ndarray:
+    depths = np.empty(len(distances), np.uint16)
+    for i in range(len(distances)):
+        depths[i] = min(np.int32(distances[i] * DEPTH_STEPS + 0.499), 2**16 - 1)
+    return depths
 
 
 @kernel
-def _peel(
-    state: np.ndarray, queue: np.ndarray, count: int, offsets: np.ndarray, directions: np.ndarray
-) -> None:
-    """Remove all that can go of the first `count` voxels of `queue`, and of earlier layers."""
-    for i in range(count):
-        state[queue[i]] = QUEUED
-    exposed = np.empty(len(queue), np.int64)
-    idle = turn = 0
-    while count and idle < len(directions):
-        direction = directions[turn % len(directions)]
-        turn += 1
-        found = waiting = 0
-        for i in range(count):
-            voxel = queue[i]
-            if state[voxel + direction] != GONE or state[voxel - direction] == GONE:
-                queue[waiting] = voxel
-                waiting += 1
-            elif _can_go(state, voxel, offsets, direction):
-                exposed[found] = voxel
-                found += 1
-            else:
-                state[voxel] = RESTING
-        count = waiting
-        idle += 1
-        for voxel in exposed[:found]:
-            if not _can_go(state, voxel, offsets, direction):
-                state[voxel] = RESTING
-                continue
-            state[voxel] = GONE
-            idle = 0
-            for offset in offsets:
-                if state[voxel + offset] == RESTING:
-                    state[voxel + offset] = QUEUED
-                    queue[count] = voxel + offset
-                    count += 1
-    for i in range(count):
-        state[queue[i]] = RESTING
+def _by_layer(
+    starts: np.ndarray, stops: np.ndarray, depths: np.ndarray, layers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The voxels of the runs, layer after layer, and where each layer begins: a counting sort."""
+    bounds = np.zeros(layers[-1] + 3, np.int64)
+    for depth in depths:
+        bounds[unsigned(layers[depth] + 2)] += 1
+    for layer in range(1, len(bounds)):
+        bounds[layer] += bounds[layer - 1]
+    ordered, i = np.empty(len(depths), np.int64), 0
+    for run in range(len(starts)):
+        for voxel in range(starts[run], stops[run]):
+            layer = unsigned(layers[depths[unsigned(i)]] + 1)
+            ordered[unsigned(bounds[layer])] = voxel
+            bounds[layer] += 1
+            i += 1
+    return ordered, bounds[:-1]
+
+
+@kernel
+def _peel_freely(
+    present: np.ndarray, deeper: np.ndarray, layer: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """Begin a layer: remove the voxels that can go in any order, and return the others."""
+    for voxel in layer:
+        put(deeper, voxel, False)
+    free = np.empty(len(layer), np.bool_)
+    row, plane = offsets[16], offsets[22]
+    for i in range(len(layer)):
+        free[i] = is_free(around(present, layer[i], row, plane), around(deeper, layer[i], row, plane))
+    count = 0
+    for i in range(len(layer)):
+        put(present, layer[i], not free[i])
+        layer[unsigned(count)] = layer[i]
+        count += not free[i]
+    return layer[:count]
+
+
+@kernel
+def _touching(present: np.ndarray, deeper: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Those of `voxels` that are still there and have a neighbour in a deeper layer."""
+    count = 0
+    for voxel in voxels:
+        if has(present, voxel) and around(deeper, voxel, offsets[16], offsets[22]):
+            voxels[count] = voxel
+            count += 1
+    return voxels[:count]
+
+
+@kernel
+def _can_go(neighbours: int, deeper: np.ndarray, voxel: int, row: int, plane: int) -> bool:
+    if neighbours & (neighbours - 1) == 0:  # the end of a curve stays, unless it is a bump on a deeper layer
+        return around(deeper, voxel, row, plane) != 0
+    return is_simple(neighbours)
+
+
+@kernel
+def _candidates(
+    present: np.ndarray,
+    deeper: np.ndarray,
+    resting: np.ndarray,
+    offsets: np.ndarray,
+    queue: np.ndarray,
+    sides: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The voxels that wait for another pass, and those that may go in this one.
+
+    A candidate is its voxel, followed by 27 bits for the neighbours that lie behind it.
+    """
+    waiting, candidates = np.empty(len(queue), np.int64), np.empty(len(queue), np.int64)
+    waits = found = 0
+    row, plane = offsets[16], offsets[22]
+    for voxel in queue:
+        neighbours = around(present, voxel, row, plane)
+        can_go = _can_go(neighbours, deeper, voxel, row, plane)
+        put(resting, voxel, not can_go)
+        behind = neighbours & ~mirrored(neighbours) & sides
+        waiting[unsigned(waits)], candidates[unsigned(found)] = voxel, voxel << 27 | behind
+        waits += can_go & (behind == 0)
+        found += can_go & (behind != 0)
+    return waiting[:waits], candidates[:found]
+
+
+@kernel
+def _turns(
+    voxels: np.ndarray,
+    remoteness: np.ndarray,
+    depths: np.ndarray,
+    words: np.ndarray,
+    before: np.ndarray,
+    offsets: np.ndarray,
+) -> np.ndarray:
+    turns = np.empty(len(voxels), np.int64)
+    for i in range(len(voxels)):
+        vessel, total = around(words, voxels[i], offsets[16], offsets[22]) | 1 << 13, 0
+        for line in range(9):  # depths blurred by weights of 1, 2, 1 along each axis
+            at = rank(words, before, voxels[i] + offsets[3 * line])
+            for x in range(3):
+                is_vessel = vessel >> (3 * line + x) & 1
+                weight = is_vessel << ((line // 3 == 1) + (line % 3 == 1) + (x == 1))
+                total += weight * np.int64(depths[unsigned(min(at, len(depths) - 1))])
+                at += is_vessel
+        depth = int(8 * np.sqrt(total))  # the root makes it fit its bits
+        turns[i] = (depth << _REMOTENESS_BITS | -remoteness[i] % 2**_REMOTENESS_BITS) << _PLACE_BITS | i
+    return turns
+
+
+@kernel
+def _remove(
+    present: np.ndarray,
+    deeper: np.ndarray,
+    resting: np.ndarray,
+    offsets: np.ndarray,
+    due: np.ndarray,
+    candidates: np.ndarray,
+) -> np.ndarray:
+    """Remove each candidate that can still go at its turn. Return the voxels to look at again."""
+    stays = np.empty(len(candidates), np.int64)
+    gone = np.empty(len(candidates), np.int64)
+    stayed = removed = 0
+    row, plane = offsets[16], offsets[22]
+    for candidate in candidates:
+        put(due, candidate >> 27, True)
+    for candidate in candidates:
+        voxel = candidate >> 27
+        neighbours = around(present, voxel, row, plane)
+        behind = neighbours & candidate
+        goes = behind != 0 and has(due, voxel) and _can_go(neighbours, deeper, voxel, row, plane)
+        if goes and not behind & ~around(due, voxel, row, plane):  # those behind it lose their turns
+            for bit in range(27):
+                if behind >> bit & 1:
+                    put(due, voxel + offsets[bit], False)
+        put(due, voxel, False)
+        put(present, voxel, not goes)
+        stays[unsigned(stayed)], gone[unsigned(removed)] = voxel, voxel
+        stayed += not goes
+        removed += goes
+    return np.concatenate((stays[:stayed], _take_away(present, resting, gone[:removed], offsets)))
+
+
+@kernel
+def _take_away(
+    present: np.ndarray, resting: np.ndarray, voxels: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """Remove `voxels`, and return their resting neighbours, which rest no more."""
+    for voxel in voxels:
+        put(present, voxel, False)
+        put(resting, voxel, False)
+    woken, count = np.empty(26 * len(voxels), np.int64), 0
+    for voxel in voxels:
+        neighbours = unsigned(around(resting, voxel, offsets[16], offsets[22]))
+        while neighbours:
+            bit, neighbours = pop_lowest(neighbours)
+            woken[unsigned(count)] = voxel + offsets[unsigned(bit)]
+            put(resting, woken[unsigned(count)], False)
+            count += 1
+    return woken[:count]
+
+
+@kernel
+def _rest(resting: np.ndarray, voxels: np.ndarray) -> None:
+    for voxel in voxels:
+        put(resting, voxel, True)

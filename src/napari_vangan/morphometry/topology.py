@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_vangan.morphometry.bitmaps import Bitmap, voxels_of
+from napari_vangan.morphometry.bitmaps import Bitmap, neighbourhoods, voxels_of
 from napari_vangan.morphometry.compiled import kernel, unsigned
-from napari_vangan.morphometry.grid import CENTRE, CUBE, VESSEL, Grid, bits, neighbourhoods
+from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits
 
 REMOTENESS_STEPS = 4096  # to a voxel: fine enough that neighbours hardly ever tie
 
@@ -45,7 +45,7 @@ class Components:
         the same however the scan is flipped, turned or padded, and whatever other components there are.
         """
         labels = self.at(voxels) if labels is None else labels
-        return _remoteness(voxels, labels, self._centroids, self.grid.cells.shape, self.grid.spacing)
+        return _remoteness(voxels, labels, self.centroids, self.grid.cells.shape, self.grid.spacing)
 
     @cached_property
     def _labels(self) -> np.ndarray:
@@ -53,7 +53,8 @@ class Components:
         return np.repeat(self.run_labels, stops - starts)
 
     @cached_property
-    def _centroids(self) -> np.ndarray:
+    def centroids(self) -> np.ndarray:
+        """(components, 3) indices of the grid's cells."""
         starts, stops = self.vessel.runs
         z, y, x = np.unravel_index(starts, self.grid.cells.shape)
         lengths = stops - starts
@@ -74,7 +75,7 @@ def fill_cavities(grid: Grid) -> int:
 
 def euler_number(grid: Grid) -> int:
     """Components − loops + cavities, from the corners, edges and faces of the vessel voxels."""
-    codes = neighbourhoods(grid.flat, voxels_of(*grid.vessel.runs), grid.offsets, VESSEL)
+    codes = neighbourhoods(grid.vessel.words, voxels_of(*grid.vessel.runs), *grid.offsets[[16, 22]])
     total = 0
     for side in CUBE:  # each corner, edge or face is counted by the first voxel that has it
         earlier = ((side == CUBE) | (CUBE == 0)).all(axis=1) & (np.arange(27) < CENTRE)

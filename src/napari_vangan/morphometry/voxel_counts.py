@@ -40,10 +40,10 @@ class VoxelCounts:
         return float(self.tissue_by_depth.sum())
 
 
-def count_voxels(grid: Grid, inside: Bitmap, region: np.ndarray | None, channels: Channels) -> VoxelCounts:
-    """`inside` is all that is measured, and `region` the user's own part in deciding that."""
+def count_voxels(grid: Grid, region: np.ndarray | None, channels: Channels) -> VoxelCounts:
+    """`region` is the user's own, before the skin and the range of depths narrowed it."""
     depths, skin = grid.depths, grid.depths.skin
-    vessel, tissue = (_volumes_below(grid, voxels, depths.zero) for voxels in (grid.vessel, inside))
+    vessel, tissue = (_volumes_below(grid, voxels, depths.zero) for voxels in (grid.vessel, grid.inside))
     if not tissue.any():
         raise NoTissueError(
             "There is no tissue to measure: no part of the region lies below the surface and within the "
@@ -52,7 +52,8 @@ def count_voxels(grid: Grid, inside: Bitmap, region: np.ndarray | None, channels
     counts = VoxelCounts(vessel, tissue, fractal_dimension(grid))
     if skin:
         counts.dermal_vessel_volume, counts.dermal_volume = (
-            float(_volumes_below(grid, voxels, skin.epidermis_base).sum()) for voxels in (grid.vessel, inside)
+            float(_volumes_below(grid, voxels, skin.epidermis_base).sum())
+            for voxels in (grid.vessel, grid.inside)
         )
         columns = (skin.surface >= -0.5) & (skin.epidermis_base < skin.planes - 0.5)
         if region is not None:

@@ -12,3 +12,4 @@ from .skin import Skin as Skin
 from .steps import measure as measure
 from .steps import measuring as measuring
 from .steps import skeletonize as skeletonize
+from .steps import warm_up as warm_up

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.compiled import helper, kernel, unsigned
 
 CHUNK = 2**18  # voxels compared at a time: few enough to stay in the processor's cache
 
@@ -58,7 +58,7 @@ def voxels_of(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
 
 
-@kernel
+@helper
 def count_bits(word: int) -> int:
     """The set bits of an unsigned word. The compiler makes this one instruction."""
     word -= (word >> unsigned(1)) & unsigned(0x5555555555555555)
@@ -67,14 +67,14 @@ def count_bits(word: int) -> int:
     return np.int64((word * unsigned(0x0101010101010101)) >> unsigned(56))  # type: ignore[return-value]
 
 
-@kernel
+@helper
 def pop_lowest(word: int) -> tuple[int, int]:
     """The position of the lowest set bit of an unsigned word, and the word without it."""
     below = word - unsigned(1)
     return count_bits(~word & below), word & below
 
 
-@kernel
+@helper
 def window(words: np.ndarray, voxel: int) -> int:
     """The 64 bits from `voxel` on. There are no members beyond either end of the array."""
     index, shift = voxel >> 6, unsigned(voxel & 63)
@@ -83,18 +83,18 @@ def window(words: np.ndarray, voxel: int) -> int:
     return low >> shift | high << unsigned(1) << (unsigned(63) - shift)
 
 
-@kernel
+@helper
 def has(words: np.ndarray, voxel: int) -> bool:
     return words[unsigned(voxel >> 6)] >> unsigned(voxel & 63) & unsigned(1) != 0
 
 
-@kernel
+@helper
 def put(words: np.ndarray, voxel: int, is_member: bool) -> None:
     index, shift = unsigned(voxel >> 6), unsigned(voxel & 63)
     words[index] = words[index] & ~(unsigned(1) << shift) | unsigned(is_member) << shift
 
 
-@kernel
+@helper
 def around(words: np.ndarray, voxel: int, row: int, plane: int) -> int:
     """A voxel's 26 neighbours as bits 0 to 26, in the array's order. Bit 13, its own, is 0."""
     code = 0
@@ -118,7 +118,7 @@ def neighbourhoods(words: np.ndarray, voxels: np.ndarray, row: int, plane: int) 
     return codes
 
 
-@kernel
+@helper
 def rank(words: np.ndarray, before: np.ndarray, voxel: int) -> int:
     """The number of members before a voxel."""
     index = unsigned(voxel >> 6)

@@ -16,6 +16,14 @@ from napari_vangan.morphometry.sections import Sections, diameter, sections, tip
 from napari_vangan.progress import Progress, Work
 
 TAPER = 0.25  # a tip, or a bump on it, widens by more than this much radius per length
+# Each of these is so many voxels, or so many times the voxel's longest side, or so many radii if that is more.
+STEP_VOXELS, STEP_SIDES, STEP_RADII = 0.77, 0.23, 0.25  # between sections: out of step with the voxels
+SMOOTHING_SIDES, SMOOTHING_RADII = 1.5, 0.6  # the σ of the Gaussian along a centreline
+DIRECTION_SIDES, DIRECTION_RADII = 6, 4  # the stretch over which a vessel's direction is taken
+
+RAY_RADII = 5  # the longest ray of a section
+PARTING_RADII = 8  # the furthest from their junction that two branches can share their sections
+WEDGE_RADII = 12  # the longest wedge that the border can leave of a slanting vessel
 SHORTEST_CORE = 0.5  # voxels
 STEEP = np.cos(np.radians(45))  # a vessel nearer than this to the depth axis has no axial diameter
 
@@ -33,8 +41,13 @@ class Cores:
 
 def scales(grid: Grid, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For vessels of these radii: the step between points, the smoothing, and the longest ray."""
-    step = np.maximum(max(0.77, 0.23 * grid.coarsest), radii / 4)  # out of step with the voxels
-    return step, np.maximum(1.5 * grid.coarsest, 0.6 * radii), 5 * radii + grid.coarsest
+    step = np.maximum(max(STEP_VOXELS, STEP_SIDES * grid.coarsest), STEP_RADII * radii)
+    sigma = np.maximum(SMOOTHING_SIDES * grid.coarsest, SMOOTHING_RADII * radii)
+    return step, sigma, RAY_RADII * radii + grid.coarsest
+
+
+def direction_spans(grid: Grid, diameters: np.ndarray) -> np.ndarray:
+    return np.maximum(DIRECTION_RADII * diameters / 2, DIRECTION_SIDES * grid.coarsest)
 
 
 def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
@@ -45,7 +58,7 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
     cuts = sections(grid, rough, limits, marks)
     trim, crowded = _clear_of_ends(graph, rough, cuts)
     trim = _clear_of_border(grid, graph, rough, cuts, trim)
-    lines = _carried(rough, _centred(rough, cuts, graph.mean_radii), step, trim).smoothed(sigma)
+    lines = _moved_and_trimmed(rough, _centred(rough, cuts, graph.mean_radii), step, trim).smoothed(sigma)
 
     yield Progress("Measuring vessels", 0.6)
     cuts = sections(grid, lines, limits, marks)
@@ -54,12 +67,13 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
     diameters = lines.mean(diameter(np.maximum(cuts.sizes, _least_size(grid)), grid.ndim))
     # Neighbours claim much of a path that is never clear of them, but it is as wide as its narrowest ball.
     diameters[crowded] = np.maximum(diameters, 2 * graph.paths.min(graph.radii) - 0.5)[crowded]
-    span = np.maximum(2 * diameters, 6 * grid.coarsest)
+    span = direction_spans(grid, diameters)
     near = lines.from_ends <= span[lines.owner, None] / 2
     end_radii = diameter(np.column_stack([lines.mean(cuts.sizes, end) for end in near.T]), grid.ndim) / 2
     grazing = lines.sum(cuts.cut) > 0
 
     lines = lines.moved(_centred(lines, cuts, graph.mean_radii)).resampled(step).smoothed(sigma)
+    # From none, for a core of a sixth of the span, to full for one of half of it.
     trust = np.clip(3 * lines.lengths / span - 0.5, 0, 1) * ~crowded
     headings = _headings(lines, np.zeros_like(trim), np.where(graph.free, 0.5, 1) * span[:, None])
     by_chord = (trust == 0) & (graph.nodes[:, 0] != graph.nodes[:, 1])
@@ -80,7 +94,7 @@ def _least_size(grid: Grid) -> float:
     return float(sides.prod() / norm(sides))
 
 
-def _carried(lines: Curves, points: np.ndarray, step: np.ndarray, trim: np.ndarray) -> Curves:
+def _moved_and_trimmed(lines: Curves, points: np.ndarray, step: np.ndarray, trim: np.ndarray) -> Curves:
     """`lines` moved to new `points` and trimmed, with `trim` measured before the move."""
     moved = lines.moved(points)
     spacing = np.maximum(lines.lengths, 1e-9) / (lines.counts - 1)
@@ -111,7 +125,7 @@ def _clear_of_ends(graph: Graph, rough: Curves, cuts: Sections) -> tuple[np.ndar
     plain = (rough.from_ends >= trim[owner]).all(axis=1) & ~cuts.shared & (cuts.sizes > 0)
     crowded = rough.sum(plain) == 0
     parted = np.column_stack([rough.min(back, plain) for back in rough.from_ends.T])
-    parted = np.minimum(parted + 0.5 * graph.mean_radii[:, None], 8 * graph.end_radii)
+    parted = np.minimum(parted + 0.5 * graph.mean_radii[:, None], PARTING_RADII * graph.end_radii)
     trim = np.where(graph.free | crowded[:, None], trim, parted)
     loops = graph.nodes[:, 0] == graph.nodes[:, 1]
     trim[loops] = np.minimum(trim, rough.lengths[:, None] / 4)[loops]
@@ -124,7 +138,7 @@ def _clear_of_border(grid: Grid, graph: Graph, rough: Curves, cuts: Sections, tr
     whole = ~cuts.cut & (rough.from_ends >= trim[rough.owner]).all(axis=1)
     further = np.column_stack([rough.min(back, whole) for back in rough.from_ends.T])
     radii = -graph.paths.min(-graph.radii)
-    wedge = graph.free & (further > trim) & (further < 12 * radii[:, None])
+    wedge = graph.free & (further > trim) & (further < WEDGE_RADII * radii[:, None])
     further = np.where(wedge, further, trim)
     headings = _headings(rough, further, np.maximum(2 * radii, 4 * grid.coarsest)[:, None])
     starts = rough.inside_ends(further)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.compiled import helper, kernel, unsigned
 
 # Distances along a curve are multiples of this, so that rounding errors cannot decide between equal ones.
 ARC_STEP = 2.0**-34
@@ -153,7 +153,7 @@ def _arcs(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return arcs
 
 
-@kernel
+@helper
 def _square(points: np.ndarray, i: int, j: int) -> float:
     """The squared distance between two of `points`."""
     square = 0.0

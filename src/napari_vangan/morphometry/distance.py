@@ -6,7 +6,7 @@ rows ever further away, until none of those could be nearer.
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.compiled import helper, kernel, unsigned
 from napari_vangan.morphometry.grid import TISSUE, Grid
 
 FAR = np.float32(1e30)  # the squared distance where there is no vessel
@@ -84,7 +84,7 @@ def _across_runs(
                             unsettled |= nearest > next_step
 
 
-@kernel
+@helper
 def _least(a: float, b: float) -> float:
     """Unlike `min`, this ignores NaN's rules, so loops round it use vector instructions."""
     return a if a < b else b
@@ -129,7 +129,7 @@ def _to_lattice(
     return squares
 
 
-@kernel
+@helper
 def _nearest_row(rows: np.ndarray, at: int, size: float, out: np.ndarray) -> None:
     """out = the least of rows[j] + (size (j − at))². A row that begins with FAR has no vessel."""
     for x in range(len(out)):

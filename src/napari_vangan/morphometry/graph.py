@@ -12,7 +12,7 @@ import numpy as np
 from napari_vangan.morphometry.bitmaps import Bitmap, around, pop_lowest, rank
 from napari_vangan.morphometry.compiled import kernel, unsigned
 from napari_vangan.morphometry.curves import Curves
-from napari_vangan.morphometry.grid import CENTRE, CUBE, bits
+from napari_vangan.morphometry.grid import CENTRE, CUBE, NEXT_PLANE, NEXT_ROW, bits
 from napari_vangan.morphometry.topology import Components, connected
 
 _SQUARES = (CUBE**2).sum(axis=1)
@@ -90,7 +90,7 @@ def _links(words: np.ndarray, before: np.ndarray, voxels: np.ndarray, offsets: n
     """The (n, 2) ranks of the voxels that are linked."""
     links, count = np.empty((CENTRE * len(voxels), 2), np.int64), 0
     for i in range(len(voxels)):
-        neighbours = around(words, voxels[i], offsets[16], offsets[22])
+        neighbours = around(words, voxels[i], offsets[NEXT_ROW], offsets[NEXT_PLANE])
         earlier = unsigned(neighbours & (1 << CENTRE) - 1)
         while earlier:
             bit, earlier = pop_lowest(earlier)

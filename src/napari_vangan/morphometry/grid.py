@@ -15,6 +15,7 @@ OUTSIDE, VESSEL_OUTSIDE = 2, 3  # beyond the border or the region. Higher values
 
 CUBE = np.array(list(product((-1, 0, 1), repeat=3)))  # bit n of a neighbourhood is the voxel at CUBE[n]
 CENTRE = 13
+NEXT_ROW, NEXT_PLANE = 16, 22  # the entries of CUBE that are one step along y, and along depth
 FACES = [4, 10, 12, 14, 16, 22]  # the entries of CUBE that share a face with the centre
 
 
@@ -63,8 +64,17 @@ class Grid:
     @cached_property
     def offsets(self) -> np.ndarray:
         """What to add to a voxel to reach each voxel of CUBE round it."""
-        _, height, width = self.cells.shape
-        return CUBE @ np.array([height * width, width, 1])
+        return CUBE @ np.array([self.plane, self.row, 1])
+
+    @property
+    def row(self) -> int:
+        """What to add to a voxel for one step along y."""
+        return self.cells.shape[2]
+
+    @property
+    def plane(self) -> int:
+        """And for one along depth."""
+        return self.cells[0].size
 
     @cached_property
     def coarsest(self) -> float:
@@ -90,7 +100,7 @@ class Grid:
         """Whether each of (..., 3) positions is in a vessel voxel, or on its boundary."""
         indices = (positions / self.spacing).reshape(-1, 3).clip(0, np.array(self.cells.shape) - 1)
         low, high = ((indices + half).astype(np.intp) for half in (0.5 - 1e-6, 0.5 + 1e-6))
-        strides = self.offsets[[22, 16, 14]]
+        strides = np.array([self.plane, self.row, 1])
         found = _is_vessel(self.flat[low @ strides])
         tied = np.flatnonzero(low @ strides != high @ strides)  # rounded both ways, to favour no direction
         for corner in product((False, True), repeat=3):
@@ -104,10 +114,9 @@ class Grid:
             coordinates[:, 0] = self.depths.planes - 1 - coordinates[:, 0]
         return coordinates[:, np.insert([1, 2], self.depths.axis, 0)[-self.ndim :]]
 
-    def user_mask(self, voxels: np.ndarray) -> np.ndarray:
-        mask = np.zeros(self.depths.shape, bool)
-        self.depths.turned(mask)[tuple(np.array(np.unravel_index(voxels, self.cells.shape)) - 1)] = True
-        return mask
+    def user_indices(self, voxels: np.ndarray) -> np.ndarray:
+        """(n, ndim) indices in the user's array."""
+        return np.rint(self.user_coordinates(self.positions(voxels))).astype(np.intp)
 
 
 def _is_vessel(cells: np.ndarray) -> np.ndarray:
@@ -127,5 +136,3 @@ def _exclude(cells: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> None:
             row, first, past = cells[z + 1, y + 1, 1:], top[y], bottom[y]
             for x in range(len(first)):
                 row[x] |= OUTSIDE * ((np.int32(z) < first[x]) | (np.int32(z) >= past[x]))
-
-

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_vangan.morphometry.bitmaps import Bitmap, voxels_of
 from napari_vangan.morphometry.compiled import kernel, unsigned
-from napari_vangan.morphometry.grid import FACES, OUTSIDE, TISSUE, VESSEL, VESSEL_OUTSIDE, Grid
+from napari_vangan.morphometry.grid import CUBE, FACES, OUTSIDE, TISSUE, VESSEL, VESSEL_OUTSIDE, Grid
 from napari_vangan.morphometry.topology import join_runs
 
 MAX_OPENING = 2 / 3  # the area that is open to the border, over that of the wall. Half a tube has less
@@ -26,7 +26,7 @@ def fill_open_lumens(grid: Grid) -> None:
         return
     tissue = Bitmap(grid.inside.words & ~grid.vessel.words)
     starts, stops = tissue.runs
-    labels = join_runs(starts, stops, grid.offsets[[16, 22]], 0)
+    labels = join_runs(starts, stops, np.array([grid.row, grid.plane]), 0)
     if not labels.any():
         return
     volumes = np.bincount(labels, stops - starts) * grid.spacing.prod()
@@ -34,7 +34,8 @@ def fill_open_lumens(grid: Grid) -> None:
     looked_at = volumes[labels] < MAX_SHARE * volumes.sum()  # this only saves time
     first, past, pockets = starts[looked_at], stops[looked_at], labels[looked_at]
     openings[volumes >= MAX_SHARE * volumes.sum()] = np.inf
-    for offset, side in zip(grid.offsets[FACES], grid.spacing[[0, 1, 2, 2, 1, 0]], strict=True):
+    sides = np.abs(CUBE[FACES]) @ grid.spacing
+    for offset, side in zip(grid.offsets[FACES], sides, strict=True):
         vessel, inside = (
             b.ranks(past + offset) - b.ranks(first + offset) for b in (grid.vessel, grid.inside)
         )
@@ -55,7 +56,7 @@ def fill_open_lumens(grid: Grid) -> None:
         came_out = behind >= 0
         if not came_out.any():
             continue
-        thickness = np.median((steps * grid.spacing[[0, 1, 2, 2, 1, 0]])[came_out])
+        thickness = np.median((steps * sides)[came_out])
         backed = is_open[labels[np.searchsorted(starts, behind[came_out], side="right") - 1]].mean()
         is_tube = lengths[pocket] > widths[pocket] + 2 * thickness
         if is_tube and thickness <= MAX_WALL * widths[pocket] and backed >= MIN_BACKED:
@@ -72,7 +73,7 @@ def fill_open_lumens(grid: Grid) -> None:
 def _through_the_wall(
     flat: np.ndarray, voxels: np.ndarray, faces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From each voxel through each face: the tissue voxel behind the wall there or −1, and the wall's voxels."""
+    """From each voxel through each face: the tissue voxel behind the wall or −1, and the steps to it."""
     behind, steps = np.full((len(voxels), 6), -1), np.zeros((len(voxels), 6), np.int64)
     for i in range(len(voxels)):
         for face in range(6):

@@ -1,6 +1,7 @@
 """Everything that is measured on one mask."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,12 @@ SHOLL_STEP = 2  # voxel diagonals between spheres, by default
 MAX_SHOLL_SPHERES = 100_000
 
 
+def mask_of(voxels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    mask = np.zeros(shape, bool)
+    mask[tuple(voxels.T)] = True
+    return mask
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Measurements:
     """Everything measured on one mask. docs/metrics.md defines each key and column.
@@ -27,8 +34,8 @@ class Measurements:
         The numbers for the whole scan.
     segments, nodes : pandas.DataFrame
         A row for each segment, and for each junction or end.
-    skeleton : numpy.ndarray
-        A boolean mask of the centrelines, on the mask's grid.
+    skeleton_voxels : numpy.ndarray
+        (n, ndim) indices of the voxels of `skeleton`.
     paths : list of numpy.ndarray
         Each segment's smooth centreline, as (n, ndim) voxel coordinates.
     junctions : numpy.ndarray
@@ -42,7 +49,7 @@ class Measurements:
     summary: dict[str, Any]
     segments: pd.DataFrame
     nodes: pd.DataFrame
-    skeleton: np.ndarray
+    skeleton_voxels: np.ndarray
     paths: list[np.ndarray]
     junctions: np.ndarray
     depth_profile: pd.DataFrame
@@ -52,6 +59,11 @@ class Measurements:
     def __repr__(self) -> str:
         counts = (f"{key}={self.summary[key]}" for key in ("components", "segments", "junctions", "loops"))
         return f"Measurements({', '.join(counts)})"
+
+    @cached_property
+    def skeleton(self) -> np.ndarray:
+        """A boolean mask of the centrelines, on the mask's grid."""
+        return mask_of(self.skeleton_voxels, self.depths.shape)
 
     @property
     def voxel_size(self) -> VoxelSize:

@@ -14,6 +14,11 @@ from napari_vangan.morphometry.topology import connected
 from napari_vangan.progress import Work
 
 ANCHOR = 0.01  # the pull of a junction's voxels on its position, where one branch's axis pulls with 1
+MAX_MOVE_RADII = 4  # a junction is moved no further than this from its voxels
+MAX_CLUSTER_VOXELS = 4  # a path that ends further than this from its junction's centre is not led there
+# Two junctions merge if they are nearer than the greatest of these, and the path between them is short.
+MERGE_THINNEST_RADII, MERGE_WIDEST_RADII, MERGE_VOXELS = 1.5, 0.5, 1.5
+MERGE_PATH_RADII = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,7 @@ class Network:
 
 
 def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
+    """The segments of a graph whose territories have been marked in the grid."""
     cores = yield from finding_cores(grid, graph)
     nodes, kept = graph.nodes, np.ones(len(graph.nodes), bool)
     places = _junction_places(grid, graph, cores, nodes, kept)
@@ -54,7 +60,10 @@ def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
     ends[free] = starts[free] + reach[:, None] * headings[free]
     ends[closed] = starts[closed]
     # In a sponge, junction voxels touch over a long way. Lines to their centre would run through nothing.
-    far = norm((graph.paths.ends - _means(graph.paths.ends, graph.nodes)[graph.nodes]) / grid.spacing) > 4
+    far = (
+        norm((graph.paths.ends - _means(graph.paths.ends, graph.nodes)[graph.nodes]) / grid.spacing)
+        > MAX_CLUSTER_VOXELS
+    )
     ends[far] = graph.paths.ends[far]
 
     # An end may now lie within the core. The core then gives way, so that the line does not double back.
@@ -103,7 +112,11 @@ def _junction_places(
     moves = np.linalg.solve(_totals(across, nodes) + ANCHOR * np.eye(3), pulls)[..., 0]
     radii = np.zeros(len(voxels))
     np.maximum.at(radii, nodes, graph.end_radii)
-    sound = (norm(moves) < 4 * radii) & grid.is_vessel(voxels + moves) & grid.is_vessel(voxels + moves / 2)
+    sound = (
+        (norm(moves) < MAX_MOVE_RADII * radii)
+        & grid.is_vessel(voxels + moves)
+        & grid.is_vessel(voxels + moves / 2)
+    )
     for part in (0.25, 0.5, 0.75):  # nor may a move pull a branch out through the wall
         before = cores.lines.ends + part * (voxels[nodes] - cores.lines.ends)
         pulled_out = grid.is_vessel(before) & ~grid.is_vessel(before + part * moves[nodes])
@@ -117,11 +130,12 @@ def _merged(graph: Graph, cores: Cores, places: np.ndarray) -> tuple[np.ndarray,
     thinnest = np.full(len(places), np.inf)
     np.minimum.at(thinnest, nodes, cores.diameters[:, None] / 2)
     widest = graph.end_radii.max(axis=1)
-    near = np.maximum(np.maximum(1.5 * thinnest[nodes].min(axis=1), widest / 2), 1.5)
+    near = np.maximum(MERGE_THINNEST_RADII * thinnest[nodes].min(axis=1), MERGE_WIDEST_RADII * widest)
+    near = np.maximum(near, MERGE_VOXELS)
     gaps = places[nodes[:, 1]] - places[nodes[:, 0]]
     passed = dot(gaps, graph.paths.ends[:, 1] - graph.paths.ends[:, 0]) < 0  # each has moved past the other
     near[passed] *= 2
-    links = ~graph.free.any(axis=1) & (norm(gaps) < near) & (graph.paths.lengths < 8 * widest)
+    links = ~graph.free.any(axis=1) & (norm(gaps) < near) & (graph.paths.lengths < MERGE_PATH_RADII * widest)
 
     # Nearest first, and judged from each group's centre, so that a row of junctions cannot merge end to end.
     group, kept = np.arange(len(places)), np.ones(len(nodes), bool)

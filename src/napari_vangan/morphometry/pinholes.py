@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_vangan.morphometry.bitmaps import around, pop_lowest, put, window
 from napari_vangan.morphometry.compiled import kernel
-from napari_vangan.morphometry.grid import CENTRE, CUBE
+from napari_vangan.morphometry.grid import CENTRE, CUBE, NEXT_PLANE, NEXT_ROW
 from napari_vangan.morphometry.simple_points import is_one_piece, is_simple
 from napari_vangan.morphometry.topology import Components, connected
 
@@ -40,7 +40,7 @@ def _gaps(parts: Components) -> tuple[np.ndarray, np.ndarray]:
     grid = parts.grid
     ways = CUBE[:CENTRE] if grid.ndim == 3 else CUBE[9:CENTRE]
     steps = ways * np.rint(1 / grid.spacing).clip(1).astype(int)
-    offsets = steps @ grid.offsets[[22, 16, 14]]
+    offsets = steps @ np.array([grid.plane, grid.row, 1])
     found = np.empty((len(grid.vessel), 2), np.int64)
     while (count := _between_walls(grid.vessel.words, grid.inside.words, offsets, found)) > len(found):
         found = np.empty((count, 2), np.int64)
@@ -87,7 +87,7 @@ def _fill(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Add `gaps` to `vessel`, a layer at a time. Return which were added, and which closed a hole."""
     filled, closing = np.zeros(len(gaps), np.bool_), np.zeros(len(gaps), np.bool_)
-    at_rim, row, plane = np.zeros(len(gaps), np.bool_), offsets[16], offsets[22]
+    at_rim, row, plane = np.zeros(len(gaps), np.bool_), offsets[NEXT_ROW], offsets[NEXT_PLANE]
     for _ in range(layers):
         for i in range(len(gaps)):
             at_rim[i] = not filled[i] and is_one_piece(around(vessel, gaps[i], row, plane))

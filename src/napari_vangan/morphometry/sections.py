@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.compiled import helper, kernel, unsigned
 from napari_vangan.morphometry.curves import Curves
-from napari_vangan.morphometry.grid import OUTSIDE, VESSEL, VESSEL_OUTSIDE, Grid
+from napari_vangan.morphometry.grid import OUTSIDE, VESSEL_OUTSIDE, Grid
+from napari_vangan.morphometry.rays import BUNDLE, Vector, aim, cast, locate
 
 TIP_RADIUS_SHARE = 0.6  # the bundle of rays that finds a tip is this share of the vessel's radius wide
 TIP_MAX_RADIUS = 1.2  # or this many of a voxel's longest side
@@ -52,7 +53,15 @@ def sections(grid: Grid, curves: Curves, limits: np.ndarray, marks: np.ndarray |
     marks = np.zeros(len(curves), np.uint8) if marks is None else marks
     fans = _FANS if grid.ndim == 3 else _FANS_IN_A_PICTURE
     found = _sections(
-        grid.cells, grid.spacing, curves.points, curves.tangents, curves.counts, limits, marks, fans
+        grid.cells,
+        grid.spacing,
+        curves.points,
+        curves.tangents,
+        curves.counts,
+        limits,
+        marks,
+        fans,
+        np.empty(1, BUNDLE),
     )
     return Sections(found[0], found[1:4].T, found[4:6].T, found[6], found[7] > 0, found[8] > 0)
 
@@ -66,15 +75,14 @@ def tips(
     """
     spots = _SPOTS if grid.ndim == 3 else _SPOTS_IN_A_PICTURE
     spread = np.minimum(TIP_RADIUS_SHARE * radii, TIP_MAX_RADIUS * grid.coarsest)
-    reaches, cut = _bundles(grid.cells, grid.spacing, starts, directions, spread, spots, grid.ndim == 2)
+    reaches, cut = _bundles(
+        grid.cells, grid.spacing, starts, directions, spread, spots, grid.ndim == 2, np.empty(1, BUNDLE)
+    )
     rounding = np.mean(np.abs(spots) ** 2) * spread**2 / (2 * np.maximum(radii, 1e-9))  # of a round tip
     return reaches + np.where(cut, 0, rounding), cut
 
 
-Vector = tuple[float, float, float]
-
-
-@kernel
+@helper
 def _across(way: Vector, is_picture: bool) -> tuple[Vector, Vector]:
     """Two directions across a unit vector. The first is also across one of the axes.
 
@@ -91,62 +99,9 @@ def _across(way: Vector, is_picture: bool) -> tuple[Vector, Vector]:
     return u, (y * u[2] - x * u[1], x * u[0] - z * u[2], z * u[1] - y * u[0])
 
 
-@kernel
+@helper
 def _mixed(a: float, u: Vector, b: float, v: Vector) -> Vector:
     return a * u[0] + b * v[0], a * u[1] + b * v[1], a * u[2] + b * v[2]
-
-
-@kernel
-def _locate(point: Vector, shape: tuple[int, ...], spacing: np.ndarray) -> tuple[int, Vector]:
-    """A point's voxel, or 0 beyond the box, and how far through that voxel it lies along each axis."""
-    z, y, x = point[0] / spacing[0] + 0.5, point[1] / spacing[1] + 0.5, point[2] / spacing[2] + 0.5
-    if not (1 <= z < shape[0] - 1 and 1 <= y < shape[1] - 1 and 1 <= x < shape[2] - 1):
-        return 0, (0.5, 0.5, 0.5)
-    return (int(z) * shape[1] + int(y)) * shape[2] + int(x), (z - int(z), y - int(y), x - int(x))
-
-
-@kernel
-def _stride(part: float, direction: float, size: float, offset: int) -> tuple[int, float, float]:
-    """Along one axis: a ray's step between voxels, how far it goes to the next voxel, and how far for each."""
-    each = size / (abs(direction) + 1e-30)
-    return (offset if direction > 0 else -offset), (1 - part if direction > 0 else part + 1e-20) * each, each
-
-
-@kernel
-def _ray(
-    flat: np.ndarray,
-    shape: tuple[int, ...],
-    spacing: Vector,
-    voxel: int,
-    parts: Vector,
-    way: Vector,
-    limit: float,
-    mark: int,
-) -> tuple[float, float, int]:
-    """Where a ray enters and leaves the vessel, and the cell that stops it (Amanatides and Woo 1987).
-
-    A smooth line strays just outside a vessel one voxel wide, so a ray may start outside.
-    With a mark of 0 it passes through every territory.
-    """
-    step_z, next_z, each_z = _stride(parts[0], way[0], spacing[0], shape[1] * shape[2])
-    step_y, next_y, each_y = _stride(parts[1], way[1], spacing[1], shape[2])
-    step_x, next_x, each_x = _stride(parts[2], way[2], spacing[2], 1)
-    gone, entry = 0.0, -1.0
-    while gone < limit:
-        cell = flat[unsigned(voxel)]
-        if (cell == VESSEL) | (cell > VESSEL_OUTSIDE) & ((cell == mark) | (mark == 0)):
-            entry = gone if entry < 0 else entry
-        elif entry >= 0:
-            return entry, gone, cell
-        elif gone > min(each_z, each_y, each_x) or cell >= OUTSIDE:
-            return 0.0, 0.0, cell
-        # Written without branches, which the processor could not predict.
-        gone = next_z if next_z < next_y else next_y
-        gone = next_x if next_x < gone else gone
-        in_z, in_y, in_x = next_z == gone, next_y == gone, next_x == gone
-        voxel += step_z * in_z + step_y * in_y + step_x * in_x
-        next_z, next_y, next_x = next_z + each_z * in_z, next_y + each_y * in_y, next_x + each_x * in_x
-    return max(entry, 0.0), limit if entry >= 0 else 0.0, VESSEL
 
 
 @kernel
@@ -158,20 +113,22 @@ def _bundles(
     spreads: np.ndarray,
     spots: np.ndarray,
     is_picture: bool,
+    bundle: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean reach of each bundle of parallel rays, and whether half of them end at the border."""
     reaches, cut = np.zeros(len(starts)), np.zeros(len(starts), np.bool_)
-    flat, sides = cells.reshape(-1), (spacing[0], spacing[1], spacing[2])
+    rays, flat, sides = bundle[0], cells.reshape(-1), (spacing[0], spacing[1], spacing[2])
     for i in range(len(starts)):
         way, rays_cut = (directions[i, 0], directions[i, 1], directions[i, 2]), 0
         u, v = _across(way, is_picture)
-        for spot in spots:
-            aside = _mixed(spot.real, u, spot.imag, v)
+        for ray in range(len(spots)):
+            aside = _mixed(spots[ray].real, u, spots[ray].imag, v)
             origin = _mixed(1.0, (starts[i, 0], starts[i, 1], starts[i, 2]), spreads[i], aside)
-            voxel, parts = _locate(origin, cells.shape, spacing)
-            _, reach, cell = _ray(flat, cells.shape, sides, voxel, parts, way, np.inf, np.uint8(0))
-            reaches[i] += reach / len(spots)
-            rays_cut += OUTSIDE <= cell <= VESSEL_OUTSIDE
+            aim(rays, ray, locate(origin, cells.shape, sides), way)
+        cast(rays, len(spots), flat, cells.shape, sides, np.inf, np.uint8(0))
+        for ray in range(len(spots)):
+            reaches[i] += rays["exit"][ray] / len(spots)
+            rays_cut += OUTSIDE <= rays["cell"][ray] <= VESSEL_OUTSIDE
         cut[i] = 2 * rays_cut >= len(spots)
     return reaches, cut
 
@@ -186,25 +143,27 @@ def _sections(
     limits: np.ndarray,
     marks: np.ndarray,
     fans: np.ndarray,
+    bundle: np.ndarray,
 ) -> np.ndarray:
     """A column for each point, holding the fields of `Sections` in order."""
-    found, rays = np.empty((9, len(points))), fans.shape[1]
-    flat, sides = cells.reshape(-1), (spacing[0], spacing[1], spacing[2])
-    is_picture, i = rays == 2, 0
+    found, count = np.empty((9, len(points))), fans.shape[1]
+    rays, flat, sides = bundle[0], cells.reshape(-1), (spacing[0], spacing[1], spacing[2])
+    is_picture, i = count == 2, 0
     # What a ray adds to the size and to the first and second moments, over powers of its length.
-    weights = (1.0, 1 / 2, 1 / 3) if is_picture else (np.pi / rays, 2 * np.pi / rays / 3, np.pi / rays / 2)
+    weights = (1.0, 1 / 2, 1 / 3) if is_picture else (np.pi / count, 2 * np.pi / count / 3, np.pi / count / 2)
     for curve in range(len(counts)):
         for place in range(counts[curve]):
             u, v = _across((tangents[i, 0], tangents[i, 1], tangents[i, 2]), is_picture)
-            voxel, parts = _locate((points[i, 0], points[i, 1], points[i, 2]), cells.shape, spacing)
+            origin = locate((points[i, 0], points[i, 1], points[i, 2]), cells.shape, sides)
+            fan = unsigned(place % len(fans))
+            for ray in range(count):
+                aim(rays, ray, origin, _mixed(fans[fan, ray].real, u, fans[fan, ray].imag, v))
+            cast(rays, count, flat, cells.shape, sides, limits[curve], marks[curve])
             size = along_u = along_v = uu = uv = vv = longest = 0.0
-            cut, shared, fan = False, False, place % len(fans)
-            for ray in range(rays):
+            cut = shared = False
+            for ray in range(count):
                 a, b = fans[fan, ray].real, fans[fan, ray].imag
-                way = _mixed(a, u, b, v)
-                near, far, cell = _ray(
-                    flat, cells.shape, sides, voxel, parts, way, limits[curve], marks[curve]
-                )
+                near, far, cell = rays["entry"][ray], rays["exit"][ray], rays["cell"][ray]
                 inner, outer = (near, far) if is_picture else (near * near, far * far)
                 first = weights[1] * (outer * far - inner * near)
                 second = weights[2] * (outer * far * far - inner * near * near)

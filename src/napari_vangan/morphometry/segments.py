@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from napari_vangan.morphometry.cores import direction_spans
 from napari_vangan.morphometry.curves import Curves, angle, norm, ratio, unit
 from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.network import Network
 
+CHORD_SIDES = 4  # the shortest chord for the sum of angles, in units of a voxel's longest side
 MAX_BRANCHES = 16  # more than this meet only in a sponge, where an angle means nothing
 
 
@@ -54,7 +56,7 @@ def segment_table(
             **solid,
             "chord_um": chords,
             "tortuosity": ratio(lengths, chords),
-            "sum_of_angles_deg": _turning(lines, np.maximum(network.diameters, 4 * grid.coarsest)),
+            "sum_of_angles_deg": _turning(lines, np.maximum(network.diameters, CHORD_SIDES * grid.coarsest)),
             "cut": network.cut_ends.any(axis=1) | network.grazing,
             "start_node": network.nodes[:, 0] + 1,
             "end_node": network.nodes[:, 1] + 1,
@@ -64,7 +66,10 @@ def segment_table(
 
 
 def _turning(lines: Curves, step: np.ndarray) -> np.ndarray:
-    """Degrees turned between chords of about `step`, which are too long to feel the voxels."""
+    """Degrees turned between chords of about `step`, which are too long to feel the voxels.
+
+    Over the length, this is the sum of angles metric of Bullitt et al. 2003, without its torsion term.
+    """
     coarse = lines.resampled(step)
     inner = np.ones(len(coarse.points), bool)
     inner[coarse.first] = inner[coarse.last] = False
@@ -76,7 +81,7 @@ def _turning(lines: Curves, step: np.ndarray) -> np.ndarray:
 def _branch_angles(grid: Grid, network: Network) -> np.ndarray:
     """For each junction, the smallest angle between two of its branches."""
     lines, degrees = network.lines, network.degrees
-    spans = np.minimum(np.maximum(2 * network.diameters, 6 * grid.coarsest), lines.lengths / 2)
+    spans = np.minimum(direction_spans(grid, network.diameters), lines.lengths / 2)
     ways = unit(lines.inside_ends(np.column_stack([spans, spans])) - lines.ends).reshape(-1, 3)
     nodes = network.nodes.ravel()
     order = np.argsort(nodes, kind="stable")

@@ -5,7 +5,7 @@ A neighbourhood is a whole number whose bit n says whether the voxel at CUBE[n] 
 
 import numpy as np
 
-from napari_vangan.morphometry.compiled import kernel
+from napari_vangan.morphometry.compiled import helper
 from napari_vangan.morphometry.grid import CUBE, bits
 
 _STEPS = np.abs(CUBE).sum(axis=1)
@@ -15,7 +15,7 @@ _Y_UP, _Y_DOWN = bits(CUBE[:, 1] < 1), bits(CUBE[:, 1] > -1)
 _LOW_X, _LOW_Y, _LOW_Z = (bits(CUBE[:, axis] < 0) for axis in (2, 1, 0))
 
 
-@kernel
+@helper
 def mirrored(voxels: int) -> int:
     """The neighbourhood reflected through its centre."""
     voxels = (voxels & _LOW_X) << 2 | voxels & _LOW_X << 1 | voxels >> 2 & _LOW_X
@@ -23,7 +23,7 @@ def mirrored(voxels: int) -> int:
     return (voxels & _LOW_Z) << 18 | voxels & _LOW_Z << 9 | voxels >> 18
 
 
-@kernel
+@helper
 def _grown(voxels: int) -> int:
     """With every voxel that touches them, even at a corner."""
     voxels |= (voxels & _X_UP) << 1 | (voxels & _X_DOWN) >> 1
@@ -31,13 +31,13 @@ def _grown(voxels: int) -> int:
     return voxels | voxels << 9 | voxels >> 9
 
 
-@kernel
+@helper
 def _grown_by_faces(voxels: int) -> int:
     along_x = (voxels & _X_UP) << 1 | (voxels & _X_DOWN) >> 1
     return voxels | along_x | (voxels & _Y_UP) << 3 | (voxels & _Y_DOWN) >> 3 | voxels << 9 | voxels >> 9
 
 
-@kernel
+@helper
 def is_one_piece(vessel: int) -> bool:
     """Whether a neighbourhood's vessel is all joined."""
     piece, previous = _grown(_grown(vessel & -vessel) & vessel) & vessel, 0
@@ -46,7 +46,7 @@ def is_one_piece(vessel: int) -> bool:
     return vessel != 0 and piece == vessel
 
 
-@kernel
+@helper
 def _has_one_background(vessel: int) -> bool:
     faces, background = ~vessel & _FACES, ~vessel & (_FACES | _EDGES)
     piece, previous = _grown_by_faces(_grown_by_faces(faces & -faces) & background) & background, 0
@@ -55,13 +55,13 @@ def _has_one_background(vessel: int) -> bool:
     return faces != 0 and faces & ~piece == 0
 
 
-@kernel
+@helper
 def is_simple(vessel: int) -> bool:
     """Whether the centre touches one piece of vessel and one of background (Bertrand and Malandain 1994)."""
     return is_one_piece(vessel) and _has_one_background(vessel)
 
 
-@kernel
+@helper
 def is_free(vessel: int, staying: int) -> bool:
     """Whether the centre is simple whichever of its neighbours go too, apart from those `staying`.
 

@@ -15,6 +15,12 @@ from napari_vangan.morphometry.thinning import Thinner
 from napari_vangan.morphometry.topology import Components, fill_cavities
 from napari_vangan.progress import Progress, Work, subprogress
 
+# What a dead end must do to be a branch. Lengths are in voxels or in radii, as each name says.
+SURE_PARENT_RADII, SURE_VOXELS = 8, 6  # one that is longer than these together is a branch
+MIN_PARENT_RADII = 1.5  # it must reach this far from its parent's axis, and a voxel more
+WINDING = 0.7  # a winding one is taken to reach at least this share of its length
+MIN_OWN_RADII, MIN_VOXELS = 1.5, 2.5  # its free part must be longer than these, and than its parent's radius
+
 
 def cleaned(parts: Components) -> tuple[Components, np.ndarray]:
     """Plug pinholes and fill open lumens, once cavities are filled. Return the components, and the plugs."""
@@ -53,9 +59,9 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
     parent, tip = graph.end_radii[row, root], graph.end_radii[row, 1 - root]
     chords = paths.points[paths.last] - paths.points[paths.first]
     voxel = np.maximum(1, norm(chords) / np.maximum(norm(chords / grid.spacing), 1))  # along the chord
-    doubtful = leaves & (paths.lengths < 8 * parent + 6 * voxel)
+    doubtful = leaves & (paths.lengths < SURE_PARENT_RADII * parent + SURE_VOXELS * voxel)
     reach = norm(chords) + tip
-    spurs = doubtful & (np.maximum(reach, 0.7 * paths.lengths) < 1.5 * parent + voxel)
+    spurs = doubtful & (np.maximum(reach, WINDING * paths.lengths) < MIN_PARENT_RADII * parent + voxel)
 
     # A flattened vessel is wider than its radius says. A true branch has left it where its section is
     # narrower than the way back to the junction, and goes on for longer than it or its parent is thick.
@@ -66,7 +72,9 @@ def _spurs(grid: Grid, graph: Graph) -> np.ndarray:
     clear = sections(grid, lines, lines.lengths + 1).longest < back
     length = lines.mean(clear) * lines.lengths + tip[doubtful]
     thickness = np.maximum(tip[doubtful], paths.mean(graph.radii, _outer_half(graph, root))[doubtful])
-    spurs[doubtful] = length < np.max([1.5 * thickness, 2.5 * voxel[doubtful], parent[doubtful]], axis=0)
+    spurs[doubtful] = length < np.max(
+        [MIN_OWN_RADII * thickness, MIN_VOXELS * voxel[doubtful], parent[doubtful]], axis=0
+    )
 
     # A junction keeps two paths, so the longer prong of a forked end stays as the vessel's end.
     listed = np.flatnonzero(spurs)

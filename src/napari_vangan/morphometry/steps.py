@@ -13,7 +13,7 @@ from napari_vangan.morphometry.checks import checked_mask, checked_region, check
 from napari_vangan.morphometry.depths import Depths
 from napari_vangan.morphometry.distance import tissue_distances
 from napari_vangan.morphometry.grid import Grid
-from napari_vangan.morphometry.measurements import Measurements
+from napari_vangan.morphometry.measurements import Measurements, mask_of
 from napari_vangan.morphometry.metrics import LARGE_VESSEL_UM, Vessels, summarise
 from napari_vangan.morphometry.network import building
 from napari_vangan.morphometry.segments import node_table, segment_table
@@ -147,13 +147,24 @@ def measuring(
         summary=summarise(vessels, grid.ndim, skin is not None),
         segments=segments,
         nodes=nodes,
-        skeleton=grid.user_mask(voxels),
+        skeleton_voxels=grid.user_indices(voxels),
         paths=[points[span] for span in map(slice, lines.first.tolist(), (lines.last + 1).tolist())],
         junctions=junctions.to_numpy() / depths.voxel_size,
         depth_profile=profiles.depth_profile(depths, counts, network, point_depths, grid.unit),
         diameter_profile=profiles.diameter_profile(segments, grid.unit),
         depths=depths,
     )
+
+
+def warm_up() -> None:
+    """Load all of the compiled code, or compile it if this is the first use since installing.
+
+    Call it in a thread while the user is busy, and the first measurement will not have to wait.
+    """
+    mask = np.zeros((9, 16, 16), bool)
+    mask[3:7, 6:10] = mask[3:7, :, 6:10] = True
+    surface = np.zeros(mask.shape[1:])
+    measure(mask, 1, skin=Skin(surface, surface + 1, mask.shape, None), signal=mask)
 
 
 def skeletonize(mask: Any, voxel_size: Sequence[float] | float | None = None) -> np.ndarray:
@@ -177,4 +188,5 @@ def skeletonize(mask: Any, voxel_size: Sequence[float] | float | None = None) ->
     )
     topology.fill_cavities(grid)
     parts, plugs = cleaned(Components.of(grid))
-    return grid.user_mask(finish(skeletonizing(parts, plugs, cleanup=True))[0])
+    voxels, _ = finish(skeletonizing(parts, plugs, cleanup=True))
+    return mask_of(grid.user_indices(voxels), mask.shape)

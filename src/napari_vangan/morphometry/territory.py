@@ -17,7 +17,7 @@ MARKS = 251  # cell values left for paths
 
 
 def marks(graph: Graph) -> np.ndarray:
-    """The cell value for each path. Within a component values repeat, to fit a byte, but seldom side by side."""
+    """The cell value for each path. Values repeat, to fit a byte, but two neighbours seldom share one."""
     order = np.argsort(graph.components, kind="stable")
     places = np.empty(len(order), np.int64)
     places[order] = np.arange(len(order)) - np.searchsorted(graph.components[order], graph.components[order])

@@ -6,14 +6,14 @@ shape (Pudney 1998). Most of a layer lies on deeper vessel and goes at once, sin
 The rest is the vessel's ridge, which is peeled in passes. A voxel must be removable both before a pass and at
 its turn, or a crack would run along a flat vessel. A voxel must stay behind it, so a pass takes at most
 one voxel off any side, and cannot unzip a vessel of even width from its end. Voxels take their turns from the
-shallowest surroundings to the deepest, never in the array's order, so a flipped mask gives a flipped skeleton.
+shallowest surroundings to the deepest, not in the array's order, so a flipped mask gives a flipped skeleton.
 """
 
 import numpy as np
 
 from napari_vangan.morphometry.bitmaps import Bitmap, around, has, pop_lowest, put, rank
-from napari_vangan.morphometry.compiled import kernel, unsigned
-from napari_vangan.morphometry.grid import CUBE, bits
+from napari_vangan.morphometry.compiled import helper, kernel, unsigned
+from napari_vangan.morphometry.grid import CENTRE, CUBE, NEXT_PLANE, NEXT_ROW, bits
 from napari_vangan.morphometry.simple_points import is_free, is_simple, mirrored
 from napari_vangan.morphometry.topology import Components
 from napari_vangan.progress import Progress, Work
@@ -25,6 +25,7 @@ MAX_TURNS = 8  # passes along a finely sampled axis, for each one along the othe
 # A candidate's turn is one number to sort by. From its highest bits: the depth of its surroundings, its
 # remoteness, and its place among the candidates.
 _REMOTENESS_BITS, _PLACE_BITS = 22, 27
+_CUBE_BITS = len(CUBE)
 
 
 class Thinner:
@@ -37,8 +38,8 @@ class Thinner:
         self._passes = _passes(parts.grid.spacing, parts.grid.ndim)
         self._present = parts.vessel.words.copy()
         self._deeper = parts.vessel.words.copy()  # their layer is not reached yet
-        self._resting = np.zeros_like(self._present)  # they cannot go until a neighbour does
-        self._due = np.zeros_like(self._present)  # their turn in this pass is still to come
+        self._resting = np.zeros(len(self._present), np.uint64)  # they cannot go until a neighbour does
+        self._due = np.zeros(len(self._present), np.uint64)  # their turn in this pass is still to come
 
     @property
     def voxels(self) -> Bitmap:
@@ -59,7 +60,10 @@ class Thinner:
 
     def remove(self, unwanted: np.ndarray) -> None:
         """Take some of the skeleton's voxels away, and thin the stumps that they leave."""
-        self._peel(_take_away(self._present, self._resting, unwanted, self._offsets))
+        self._peel(self._take_away(unwanted))
+
+    def _take_away(self, voxels: np.ndarray) -> np.ndarray:
+        return _take_away(self._present, self._resting, voxels, self._offsets)
 
     def _peel(self, queue: np.ndarray) -> None:
         """Remove all that can go of `queue`, and of the resting voxels that this exposes."""
@@ -69,15 +73,14 @@ class Thinner:
             queue, candidates = _candidates(*state, queue, self._passes[turn % len(self._passes)])
             turn, idle = turn + 1, idle + 1
             if len(candidates):
-                queue, idle = (
-                    np.concatenate([queue, _remove(*state, self._due, self._in_turn(candidates))]),
-                    0,
-                )
+                turns = self._in_turn(candidates)
+                stayed, gone = _remove(self._present, self._deeper, self._offsets, self._due, turns)
+                queue, idle = np.concatenate([queue, stayed, self._take_away(gone)]), 0
         _rest(self._resting, queue)
 
     def _in_turn(self, candidates: np.ndarray) -> np.ndarray:
         candidates.sort()
-        voxels, vessel = candidates >> 27, self._parts.vessel
+        voxels, vessel = candidates >> _CUBE_BITS, self._parts.vessel
         remoteness = self._parts.remoteness(voxels)
         turns = _turns(voxels, remoteness, self._depths, vessel.words, vessel.before, self._offsets)
         turns.sort()
@@ -130,7 +133,7 @@ def _peel_freely(
     for voxel in layer:
         put(deeper, voxel, False)
     free = np.empty(len(layer), np.bool_)
-    row, plane = offsets[16], offsets[22]
+    row, plane = offsets[NEXT_ROW], offsets[NEXT_PLANE]
     for i in range(len(layer)):
         free[i] = is_free(around(present, layer[i], row, plane), around(deeper, layer[i], row, plane))
     count = 0
@@ -146,13 +149,13 @@ def _touching(present: np.ndarray, deeper: np.ndarray, voxels: np.ndarray, offse
     """Those of `voxels` that are still there and have a neighbour in a deeper layer."""
     count = 0
     for voxel in voxels:
-        if has(present, voxel) and around(deeper, voxel, offsets[16], offsets[22]):
+        if has(present, voxel) and around(deeper, voxel, offsets[NEXT_ROW], offsets[NEXT_PLANE]):
             voxels[count] = voxel
             count += 1
     return voxels[:count]
 
 
-@kernel
+@helper
 def _can_go(neighbours: int, deeper: np.ndarray, voxel: int, row: int, plane: int) -> bool:
     if neighbours & (neighbours - 1) == 0:  # the end of a curve stays, unless it is a bump on a deeper layer
         return around(deeper, voxel, row, plane) != 0
@@ -170,17 +173,17 @@ def _candidates(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The voxels that wait for another pass, and those that may go in this one.
 
-    A candidate is its voxel, followed by 27 bits for the neighbours that lie behind it.
+    A candidate is its voxel, followed by a bit for each neighbour that lies behind it.
     """
     waiting, candidates = np.empty(len(queue), np.int64), np.empty(len(queue), np.int64)
     waits = found = 0
-    row, plane = offsets[16], offsets[22]
+    row, plane = offsets[NEXT_ROW], offsets[NEXT_PLANE]
     for voxel in queue:
         neighbours = around(present, voxel, row, plane)
         can_go = _can_go(neighbours, deeper, voxel, row, plane)
         put(resting, voxel, not can_go)
         behind = neighbours & ~mirrored(neighbours) & sides
-        waiting[unsigned(waits)], candidates[unsigned(found)] = voxel, voxel << 27 | behind
+        waiting[unsigned(waits)], candidates[unsigned(found)] = voxel, voxel << _CUBE_BITS | behind
         waits += can_go & (behind == 0)
         found += can_go & (behind != 0)
     return waiting[:waits], candidates[:found]
@@ -197,7 +200,7 @@ def _turns(
 ) -> np.ndarray:
     turns = np.empty(len(voxels), np.int64)
     for i in range(len(voxels)):
-        vessel, total = around(words, voxels[i], offsets[16], offsets[22]) | 1 << 13, 0
+        vessel, total = around(words, voxels[i], offsets[NEXT_ROW], offsets[NEXT_PLANE]) | 1 << CENTRE, 0
         for line in range(9):  # depths blurred by weights of 1, 2, 1 along each axis
             at = rank(words, before, voxels[i] + offsets[3 * line])
             for x in range(3):
@@ -214,25 +217,24 @@ def _turns(
 def _remove(
     present: np.ndarray,
     deeper: np.ndarray,
-    resting: np.ndarray,
     offsets: np.ndarray,
     due: np.ndarray,
     candidates: np.ndarray,
-) -> np.ndarray:
-    """Remove each candidate that can still go at its turn. Return the voxels to look at again."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Remove each candidate that can still go at its turn. Return those that stay, and those that went."""
     stays = np.empty(len(candidates), np.int64)
     gone = np.empty(len(candidates), np.int64)
     stayed = removed = 0
-    row, plane = offsets[16], offsets[22]
+    row, plane = offsets[NEXT_ROW], offsets[NEXT_PLANE]
     for candidate in candidates:
-        put(due, candidate >> 27, True)
+        put(due, candidate >> _CUBE_BITS, True)
     for candidate in candidates:
-        voxel = candidate >> 27
+        voxel = candidate >> _CUBE_BITS
         neighbours = around(present, voxel, row, plane)
         behind = neighbours & candidate
         goes = behind != 0 and has(due, voxel) and _can_go(neighbours, deeper, voxel, row, plane)
         if goes and not behind & ~around(due, voxel, row, plane):  # those behind it lose their turns
-            for bit in range(27):
+            for bit in range(_CUBE_BITS):
                 if behind >> bit & 1:
                     put(due, voxel + offsets[bit], False)
         put(due, voxel, False)
@@ -240,7 +242,7 @@ def _remove(
         stays[unsigned(stayed)], gone[unsigned(removed)] = voxel, voxel
         stayed += not goes
         removed += goes
-    return np.concatenate((stays[:stayed], _take_away(present, resting, gone[:removed], offsets)))
+    return stays[:stayed], gone[:removed]
 
 
 @kernel
@@ -253,7 +255,7 @@ def _take_away(
         put(resting, voxel, False)
     woken, count = np.empty(26 * len(voxels), np.int64), 0
     for voxel in voxels:
-        neighbours = unsigned(around(resting, voxel, offsets[16], offsets[22]))
+        neighbours = unsigned(around(resting, voxel, offsets[NEXT_ROW], offsets[NEXT_PLANE]))
         while neighbours:
             bit, neighbours = pop_lowest(neighbours)
             woken[unsigned(count)] = voxel + offsets[unsigned(bit)]

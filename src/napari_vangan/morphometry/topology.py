@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_vangan.morphometry.bitmaps import Bitmap, neighbourhoods, voxels_of
-from napari_vangan.morphometry.compiled import kernel, unsigned
+from napari_vangan.morphometry.compiled import helper, kernel, unsigned
 from napari_vangan.morphometry.grid import CENTRE, CUBE, Grid, bits
 
 REMOTENESS_STEPS = 4096  # to a voxel: fine enough that neighbours hardly ever tie
@@ -24,7 +24,7 @@ class Components:
     @classmethod
     def of(cls, grid: Grid) -> "Components":
         starts, stops = grid.vessel.runs
-        plane, row = grid.offsets[[22, 16]]
+        plane, row = grid.plane, grid.row
         labels = join_runs(starts, stops, np.array([row, plane - row, plane, plane + row]), 1)
         sizes = np.bincount(labels, stops - starts).astype(np.int64)
         order = np.argsort(-sizes, kind="stable")
@@ -67,7 +67,7 @@ def fill_cavities(grid: Grid) -> int:
     if grid.ndim == 2:
         return 0
     starts, stops = np.append(0, grid.vessel.runs[1]), np.append(grid.vessel.runs[0], grid.cells.size)
-    labels = join_runs(starts, stops, grid.offsets[[16, 22]], 0)
+    labels = join_runs(starts, stops, np.array([grid.row, grid.plane]), 0)
     enclosed = np.flatnonzero(labels)  # the first gap holds the rim's corner
     grid.fill(voxels_of(starts[enclosed], stops[enclosed]))
     return int(labels.max())
@@ -75,7 +75,7 @@ def fill_cavities(grid: Grid) -> int:
 
 def euler_number(grid: Grid) -> int:
     """Components − loops + cavities, from the corners, edges and faces of the vessel voxels."""
-    codes = neighbourhoods(grid.vessel.words, voxels_of(*grid.vessel.runs), *grid.offsets[[16, 22]])
+    codes = neighbourhoods(grid.vessel.words, voxels_of(*grid.vessel.runs), grid.row, grid.plane)
     total = 0
     for side in CUBE:  # each corner, edge or face is counted by the first voxel that has it
         earlier = ((side == CUBE) | (CUBE == 0)).all(axis=1) & (np.arange(27) < CENTRE)
@@ -96,7 +96,8 @@ def join_runs(starts: np.ndarray, stops: np.ndarray, shifts: np.ndarray, reach: 
             while other < len(starts) and starts[unsigned(other)] < stops[run] + shift + reach:
                 _unite(parents, run, other)
                 other += 1
-    return _numbered(parents)
+    _number(parents)
+    return parents
 
 
 @kernel
@@ -108,10 +109,11 @@ def connected(pairs: np.ndarray, count: int) -> np.ndarray:
     parents = np.arange(count)
     for i in range(len(pairs)):
         _unite(parents, pairs[i, 0], pairs[i, 1])
-    return _numbered(parents)
+    _number(parents)
+    return parents
 
 
-@kernel
+@helper
 def _unite(parents: np.ndarray, a: int, b: int) -> None:
     """Join two sets of a union-find forest in which no parent comes after its child (Rem's algorithm)."""
     while parents[unsigned(a)] != parents[unsigned(b)]:
@@ -124,9 +126,9 @@ def _unite(parents: np.ndarray, a: int, b: int) -> None:
         a = above
 
 
-@kernel
-def _numbered(parents: np.ndarray) -> np.ndarray:
-    """The forest, overwritten by the number of each entry's tree."""
+@helper
+def _number(parents: np.ndarray) -> None:
+    """Overwrite the forest with the number of each entry's tree."""
     count = 0
     for i in range(len(parents)):
         if parents[i] == i:
@@ -134,7 +136,6 @@ def _numbered(parents: np.ndarray) -> np.ndarray:
             count += 1
         else:
             parents[i] = parents[unsigned(parents[i])]
-    return parents
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The review: a study's scans, worst first and unnamed, each to be accepted, corrected or excluded."""
 
+import gc
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -166,6 +167,11 @@ class ReviewPage(QWidget):
             dock.raise_()
 
     def close_scan(self) -> None:
+        if self.opened:
+            self._close_layers()
+            gc.unfreeze()
+
+    def _close_layers(self) -> None:
         if opened := self.opened:
             _ = opened.result  # turns any voxels that a script has set into corrections, which are then saved
             opened.corrected.disconnect(self._save_corrections)
@@ -211,7 +217,12 @@ class ReviewPage(QWidget):
     def _show(self, at: int, result: "Result") -> None:
         from napari_vangan.plugin.segment.review import open_result
 
-        self.close_scan()
+        if self.opened:
+            self._close_layers()
+        else:
+            # napari collects garbage for each layer that it removes. Until the review ends, that skips the
+            # objects that were there before it, which would cost a second for every scan.
+            gc.freeze()
         self.opened = open_result(self.panel.viewer, result, name=self._name(at), controls=self.controls)
         self.opened.corrected.connect(self._save_corrections)
         self.at = at

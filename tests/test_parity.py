@@ -11,6 +11,7 @@ import napari_vangan as vg
 from napari_vangan import io, synth
 from napari_vangan.cli import main
 from napari_vangan.cli.options import flag
+from napari_vangan.pipeline import part_path
 from napari_vangan.plugin.segment.widget import SegmentWidget
 
 SIZE = (20, 20, 20)
@@ -57,7 +58,10 @@ def export_from_the_widget(qtbot, roi, settings):
         qtbot.waitUntil(lambda: widget.runner.job is None, timeout=180_000)
 
     finish(lambda: widget.scan.open(Path("scans/a.tif").resolve()))
-    finish(lambda: widget.choose(**settings))
+    if "channel" in settings:  # each is a layer
+        finish(lambda: widget.scan.choose(widget.viewer.layers[settings["channel"]]))
+    if "depth_axis" in settings:
+        finish(lambda: setattr(widget.segment.turn, "value", settings["depth_axis"]))
     if roi:
         finish(lambda: widget.chosen.session.choose_region(roi))
     finish(widget.segment.run)
@@ -83,9 +87,12 @@ def test_every_interface_writes_the_same_files(case, image, tmp_path, monkeypatc
     export_from_the_widget(qtbot, roi, settings)
 
     for folder in ("command", "study", "widget"):
-        (record,) = Path(folder).rglob("a_settings.json")
-        assert np.array_equal(vg.read(record.with_name("a_mask.tif")).data > 0, result.mask), folder
-        for table in ("a_summary.csv", "a_segments.csv"):
-            pd.testing.assert_frame_equal(
-                pd.read_csv(record.with_name(table)), pd.read_csv(f"python/{table}"), obj=folder
+        (record,) = Path(folder).rglob("*_settings.json")
+        assert np.array_equal(vg.read(part_path(record, "mask.tif")).data > 0, result.mask), folder
+        for table in ("summary.csv", "segments.csv"):
+            # The widget names a channel's results after its layer.
+            found, expected = (
+                pd.read_csv(path).drop(columns="scan", errors="ignore")
+                for path in (part_path(record, table), f"python/a_{table}")
             )
+            pd.testing.assert_frame_equal(found, expected, obj=folder)

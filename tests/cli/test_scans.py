@@ -95,6 +95,10 @@ def test_a_rerun_without_the_voxel_size_deletes_nothing(vangan, sample):
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     assert vangan("segment scan.tif --out out").status == 1
     assert {path: path.read_bytes() for path in before} == before
+    assert vangan("segment scan.tif --voxel-size 20 --out fresh").status == 0
+    before = names("fresh")
+    assert vangan("segment scan.tif --voxel-size 20 --depth-range 5000 6000 --out fresh").status == 1
+    assert names("fresh") == before
 
 
 def test_a_mask_is_not_segmented_again(vangan, sample):

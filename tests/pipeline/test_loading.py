@@ -108,6 +108,14 @@ def test_every_rerun_applies_the_corrections_without_segmenting_again(scan, out,
     assert not list(out.glob("*edited*"))
 
 
+def test_corrections_saved_under_another_name_are_applied_too(scan, out, erase_first_bar):
+    vg.analyze(scan).save(out)
+    vg.analyze(scan, corrections=erase_first_bar).replace(name="my layer").save(out)
+    assert pipeline.current_record(vg.read(scan), Settings(), out) is None
+    assert rerun(scan, out).summary["components"] == 1
+    assert pipeline.current_record(vg.read(scan), Settings(), out) == out / "scan_settings.json"
+
+
 def test_a_mask_edited_in_fiji_becomes_corrections(scan, out, erase_first_bar):
     record = vg.analyze(scan, corrections=erase_first_bar).save(out)
     assert pipeline.current_record(vg.read(scan), Settings(), out) == record

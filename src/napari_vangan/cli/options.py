@@ -61,12 +61,6 @@ Size = Annotated[
 ]
 Modality = Annotated[str, option("modality")]
 Model = Annotated[str | None, option("model")]
-Shade = Annotated[str, option("vessels")]
-Threshold = Annotated[float, option("threshold")]
-MinSize = Annotated[int, option("min_size")]
-Channel = Annotated[str | None, option("channel")]
-Time = Annotated[int | None, option("time")]
-DepthAxis = Annotated[str | None, option("depth_axis")]
 Roi = Annotated[
     Path | None, Option(metavar="FILE", help="Measure within this mask, label image, Fiji .roi or ROI .zip.")
 ]

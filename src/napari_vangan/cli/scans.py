@@ -86,7 +86,7 @@ def _account(result: "Result", record: Path) -> list[str]:
 
     lines = [words.acquisition(result), words.corrections(result)]
     if result.is_measured:
-        lines.append(words.headline(result.summary))
+        lines += [words.tissue(result), words.headline(result.summary)]
     if "quality" in (read_record(record) or {}):
         lines += [f"quality {result.quality}", *result.quality.reasons]
     return [line for line in (*lines, *result.notes) if line]

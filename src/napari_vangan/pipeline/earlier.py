@@ -28,7 +28,10 @@ def _sets_of(provenance: Provenance, name: str, folder: Path) -> list[Saved]:
     """The sets that were made from these very voxels, the one touched last first."""
     scan, found = provenance.scan, []
     patterns = (f"*{glob.escape(safe_stem(stem, 160))}*{record.PART}" for stem in (name, scan.name))
-    for path in {path for pattern in patterns for path in folder.glob(pattern)}:
+    paths = {path for pattern in patterns for path in folder.glob(pattern)}
+    # The widget names its files after the layer, which may have any name.
+    paths |= set(filter(None, map(record.record_of, folder.glob("*_corrections.tif"))))
+    for path in paths:
         fields = record.read_record(path)
         if (
             fields
@@ -61,11 +64,21 @@ def _is_segmented_alike(saved: Saved, settings: Settings, weights: str | None, v
 
 
 def saved_for(result: Result, folder: Path) -> Saved | None:
-    """The scan's set in `folder` for the same region, or else its latest."""
-    region, values = region_hash(result.roi), record.plain(result.settings.values)
+    """The scan's set in `folder` whose corrections a rerun takes over."""
     sets = _sets_of(result.provenance, result.name, folder)
-    sets = [saved for saved in sets if record.variant_of(saved.fields)[1] == values]
-    return min(sets, key=lambda saved: record.variant_of(saved.fields)[0] != region, default=None)
+    return _leading(sets, (region_hash(result.roi), record.plain(result.settings.values)))
+
+
+def _leading(sets: list[Saved], variant: tuple[Any, Any]) -> Saved | None:
+    """The first set for the same region that holds corrections, failing that without, and then any other."""
+
+    def rank(saved: Saved) -> tuple[bool, bool]:
+        has_work = any("corrections" in part for part in saved.fields["parts"]) or saved.is_corrected_since()
+        return record.variant_of(saved.fields) != variant, not has_work
+
+    return min(
+        (saved for saved in sets if record.variant_of(saved.fields)[1] == variant[1]), key=rank, default=None
+    )
 
 
 def with_probabilities(result: Result, saved: Saved) -> Result:
@@ -91,24 +104,27 @@ def current_record(
     name: str | None = None,
 ) -> Path | None:
     """The record of the scan's results in `folder`, if they are whole and a rerun would only repeat them."""
-    provenance = Provenance(scan)
-    for saved in _sets_of(provenance, name or scan.name, Path(folder)):
-        fields = saved.fields
-        weights = model_hash(settings, len(scan.shape)) if "model_hash" in fields else None
-        if "summary" not in fields or not _is_segmented_alike(saved, settings, weights, scan.voxel_size):
-            continue
-        before = record.settings_of(fields)
-        if weights is None:  # a mask has no threshold
-            before = replace(before, threshold=settings.threshold)
-        region = None if roi is None else io.as_region(roi, scan.shape, depth_axis=scan.depth_axis)
-        if (
-            before.of("mask", "measure") == settings.of("mask", "measure")
-            and record.variant_of(fields) == (region_hash(region), record.plain(settings.values))
-            and all(map(saved.file, fields["parts"]))
-            and not saved.is_corrected_since()
-        ):
-            if fields["input"] != provenance.describe():  # it has moved, and must be known there if edited
-                io.write_text(saved.path, record.to_text({**fields, "input": provenance.describe()}))
-                locations.remember(provenance)
-            return saved.path
-    return None
+    provenance, name = Provenance(scan), name or scan.name
+    if not (sets := _sets_of(provenance, name, Path(folder))):
+        return None
+    region = None if roi is None else io.as_region(roi, scan.shape, depth_axis=scan.depth_axis)
+    variant = region_hash(region), record.plain(settings.values)
+    saved = _leading(sets, variant)
+    if not saved or "summary" not in saved.fields or saved.fields["scan"] != name:
+        return None
+    fields, before = saved.fields, record.settings_of(saved.fields)
+    weights = model_hash(settings, len(scan.shape)) if "model_hash" in fields else None
+    if weights is None:  # a mask has no threshold
+        before = replace(before, threshold=settings.threshold)
+    if not (
+        _is_segmented_alike(saved, settings, weights, scan.voxel_size)
+        and before.of("mask", "measure") == settings.of("mask", "measure")
+        and record.variant_of(fields) == variant
+        and all(map(saved.file, fields["parts"]))
+        and not saved.is_corrected_since()
+    ):
+        return None
+    if fields["input"] != provenance.describe():  # it has moved, and must be known there if it is edited
+        io.write_text(saved.path, record.to_text({**fields, "input": provenance.describe()}))
+        locations.remember(provenance)
+    return saved.path

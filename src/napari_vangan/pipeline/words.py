@@ -40,11 +40,17 @@ def corrections(result: Result) -> str:
 
 def headline(summary: Mapping[str, Any]) -> str:
     counts = ", ".join(f"{key} {summary[key]:,.0f}" for key in ("components", "segments", "loops"))
-    length, diameter = summary["total_length_um"] / 1000, summary["mean_diameter_um"]
-    return (
-        f"{counts}, length {length:,.2f} mm, mean diameter {diameter:.1f} µm"
-        if summary["segments"]
-        else counts
+    if not summary["segments"]:
+        return counts
+    length = summary["total_length_um"]
+    total = f"{length / 1000:,.2f} mm" if length >= 1000 else f"{length:.3g} µm"
+    return f"{counts}, length {total}, mean diameter {summary['mean_diameter_um']:.1f} µm"
+
+
+def tissue(result: Result) -> str:
+    thickness = result.summary.get("epidermis_thickness_um")
+    return f"measured in the {result.tissue_description}" + (
+        f"; epidermis {thickness:.0f} µm" if thickness else ""
     )
 
 

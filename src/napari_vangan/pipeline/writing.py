@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +65,7 @@ def committing(
 ) -> Work[Path]:
     """Add a result's parts to `files`, and commit them. The images are written while it is measured.
 
-    If measuring fails, the images are still saved before the error is raised.
+    If measuring fails, the images are saved before the error is raised, unless there are earlier tables.
     """
     hashed = files.in_background(result.provenance.describe)
     for part, write in (parts.images(result) if images else {}).items():
@@ -87,7 +87,9 @@ def committing(
         for part, write in parts.extras(result).items():
             if extras or part in there:
                 files.add(part, write)
-    if failure and not files.parts:
+    if failure and (
+        not files.parts or "summary.csv" in files.locate(replace(slot, may_replace=lambda _: True))[1]
+    ):
         raise failure
     path = yield from subprogress(files.commit(slot, fields, _loses_work(result)), 0.8, 1)
     locations.remember(result.provenance)

@@ -94,6 +94,7 @@ def test_a_blind_review_is_saved_as_it_goes_and_reaches_the_report(ran, viewer, 
     press(controls.exclude)
     assert (page.at, (out / "review.json").exists()) == (2, True)
     press(controls.previous)
+    assert controls.reason.value == "out of focus"
     press(controls.previous)
     assert painted.any() and np.array_equal(page.opened.result.edits, painted)
 

@@ -217,7 +217,10 @@ class ReviewPage(QWidget):
     def _show(self, at: int, result: "Result") -> None:
         from napari_vangan.plugin.segment.review import open_result
 
-        if self.opened:
+        left, ready = self.at, {}
+        if left is not None:
+            ready[left] = Future["Result"]()  # kept, so that going back needs no reading either
+            ready[left].set_result(self.opened.result)
             self._close_layers()
         else:
             # napari collects garbage for each layer that it removes. Until the review ends, that skips the
@@ -230,10 +233,11 @@ class ReviewPage(QWidget):
         self.controls.reason.value = decision.reason if decision else ""
         self.list.setCurrentItem(self.list.topLevelItem(at))
         self._relist()
-        self._read_ahead(at + 1)
+        self._read_ahead(at - 1 if left == at + 1 else at + 1)
+        self._ahead |= {place: future for place, future in ready.items() if place != at}
 
     def _read_ahead(self, at: int) -> None:
-        self._ahead = {at: self._disk.submit(_load, self.scans[at])} if at < len(self.scans) else {}
+        self._ahead = {at: self._disk.submit(_load, self.scans[at])} if 0 <= at < len(self.scans) else {}
 
     def _decide(self, verdict: str, reason: str) -> None:
         from napari_vangan.study.review import Decision, decide

@@ -8,6 +8,8 @@ from .edits import NOT_VESSEL as NOT_VESSEL
 from .edits import VESSEL as VESSEL
 from .edits import Edit as Edit
 from .joining import join as join
+from .proposals import Proposal as Proposal
+from .proposals import proposing as proposing
 from .quality import Quality as Quality
 from .quality import Reason as Reason
 from .quality import assessing as assessing

@@ -13,9 +13,9 @@ CELL = 4  # voxels along each side of the cells that doubt is summed in
 ODDS = 4  # the range's thresholds multiply and divide the chosen one's odds by this
 
 RANGE_COVERS = (
-    "A range is what the metric becomes with a stricter and a looser threshold. It is no confidence interval: "
-    "it leaves out vessels that the scan does not show, mistakes that the model is sure of, a wrong voxel "
-    "size, and differences between scans."
+    "A range is what the metric becomes with a stricter and a looser threshold. It is no confidence "
+    "interval: it leaves out vessels that the scan does not show, mistakes that the model is sure of, "
+    "a wrong voxel size, and differences between scans."
 )
 
 

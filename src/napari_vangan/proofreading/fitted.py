@@ -1,4 +1,4 @@
-"""The constants that follow the bundled models. `benchmarks/quality.py` and `proofreading.py` refit them."""
+"""The constants that follow the bundled models. `benchmarks/quality.py` and `proposals.py` refit them."""
 
 import json
 from collections.abc import Mapping

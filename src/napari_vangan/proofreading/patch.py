@@ -75,7 +75,7 @@ class Patch:
 
 
 def clicked(mask: Any, spacing: np.ndarray, point: Point) -> np.ndarray:
-    """The position that a click means: its own if it is in a vessel, or else the nearest vessel voxel's."""
+    """The position in a vessel that a click means."""
     try:
         voxel = np.array(point, float)
     except (TypeError, ValueError):
@@ -83,12 +83,18 @@ def clicked(mask: Any, spacing: np.ndarray, point: Point) -> np.ndarray:
     if voxel.shape != spacing.shape or not np.isfinite(voxel).all():
         axes = ", ".join("zyx"[-len(spacing) :])
         raise InputError(f"{point!r} is no point of this mask: give its voxel coordinates as ({axes}).")
-    position = voxel * spacing
+    if (position := nearest_vessel(mask, spacing, voxel * spacing)) is None:
+        place = ", ".join(f"{along:.0f}" for along in voxel)
+        raise InputError(f"There is no vessel at or near ({place}): choose a point on the mask.")
+    return position
+
+
+def nearest_vessel(mask: Any, spacing: np.ndarray, position: np.ndarray) -> np.ndarray | None:
+    """The position itself if it is in a vessel, or else that of the nearest vessel voxel within reach."""
     vessels = (patch := Patch.around(mask, spacing, position, CLICK_REACH)).positions(patch.mask)
     distances = np.linalg.norm(vessels - position, axis=1)
     if distances.min(initial=np.inf) > max(CLICK_REACH, spacing.max()):
-        place = ", ".join(f"{along:.0f}" for along in voxel)
-        raise InputError(f"There is no vessel at or near ({place}): choose a point on the mask.")
+        return None
     nearest = vessels[distances.argmin()]
     return position if (np.abs(nearest - position) < spacing / 2).all() else nearest
 

@@ -150,8 +150,8 @@ def _doubts(image: Any, segmentation: "Segmentation") -> Iterator[str]:
     )
     if image is not None and (contrast := _contrast(image, stored.vessels == "dark")) < NOISY:
         yield (
-            f"The scan is noisy: its brightest parts are only {contrast:.0f} times the noise, so faint vessels "
-            "may be missing. Average more pulses or frames, or measure only the shallower depths."
+            f"The scan is noisy: its brightest parts are only {contrast:.0f} times the noise, so faint "
+            "vessels may be missing. Average more pulses or frames, or measure only the shallower depths."
         )
 
 

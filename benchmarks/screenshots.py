@@ -17,16 +17,17 @@ STEPS = 150  # of fine-tuning, for its curves
 
 
 def pause(seconds=0.3, until=lambda: True):
-    from qtpy.QtWidgets import QApplication
+    from qtpy.QtCore import QEventLoop, QTimer
 
-    end = time.monotonic() + seconds
-    while time.monotonic() < end or not until():
-        QApplication.processEvents()
-        time.sleep(0.02)
+    loop, timer, end = QEventLoop(), QTimer(), time.monotonic() + seconds
+    timer.timeout.connect(lambda: time.monotonic() > end and until() and loop.quit())
+    timer.start(20)
+    loop.exec()
+    timer.stop()
 
 
 def finish(widget):
-    pause(1, lambda: widget.runner.job is None)
+    pause(0.5, lambda: getattr(widget, "idle", widget.runner.job is None))
     if widget.status.property("tone") == "error":
         raise SystemExit(widget.status.text())
 

@@ -8,7 +8,7 @@ import zarr
 import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.pipeline.masks import auto_threshold
-from napari_vangan.plugin import mask_layer, placement
+from napari_vangan.plugin import mask_layer, placement, warm_up
 from napari_vangan.plugin.segment.widget import SegmentWidget
 
 VOXEL_MM3 = 20e-3**3
@@ -284,6 +284,21 @@ def test_what_was_found_is_shown_and_each_part_can_be_overridden(widget, scan, m
 def test_the_view_moves_to_a_slice_with_vessels(viewer, widget, tubes, segment):
     viewer.add_image(np.pad(tubes, ((0, 60), (0, 0), (0, 0)), constant_values=0.01), scale=(20, 20, 20))
     assert segment().data[viewer.dims.current_step[0]].sum() > 200
+
+
+def test_a_shown_widget_warms_up_once_and_gives_way_to_a_scan(
+    viewer, widget, tubes, model, wait, monkeypatch, qtbot
+):
+    monkeypatch.setattr(warm_up, "_done", False)
+    model.go.clear()
+    widget.show()
+    qtbot.waitUntil(lambda: bool(model.calls), timeout=60_000)
+    viewer.add_image(tubes)
+    qtbot.waitUntil(lambda: "RSOM" in widget.segment.found.text(), timeout=60_000)
+    assert not warm_up._done
+    model.go.set()
+    wait(widget, lambda: warm_up._done and widget.idle)
+    assert list(viewer.layers) == [widget.scan.layer]
 
 
 def test_two_widgets_agree(widget, make, mask, tubes, export):

@@ -165,7 +165,9 @@ def _write_inside(box: QLineEdit, left: str, right: str) -> None:
     for words, side in ((left, Qt.AlignmentFlag.AlignLeft), (right, Qt.AlignmentFlag.AlignRight)):
         if words:
             layout.addWidget(QLabel(words, objectName="inside"), 0, side)  # type: ignore[call-overload]
-    before, after = (box.fontMetrics().horizontalAdvance(words) + 5 * bool(words) for words in (left, right))
+    before, after = (
+        box.fontMetrics().horizontalAdvance(words) * 9 // 8 + 4 * bool(words) for words in (left, right)
+    )
     box.setTextMargins(before, 0, after, 0)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels, Layer, Points, Vectors
 from napari.types import FullLayerData
-from napari.utils import Colormap, DirectLabelColormap
+from napari.utils import Colormap, CyclicLabelColormap
 
 from napari_vangan.io import Scan
 from napari_vangan.plugin import placement, scans
@@ -160,8 +160,9 @@ def add(
     return layer
 
 
-def one_colour(colour: str) -> DirectLabelColormap:
-    return DirectLabelColormap(color_dict={0: "transparent", 1: colour, None: colour})
+def one_colour(colour: str) -> CyclicLabelColormap:
+    """For every label but 0. A `DirectLabelColormap` would make napari compile code for a second or more."""
+    return CyclicLabelColormap(colors=["transparent", colour])
 
 
 def show_probabilities(viewer: Any, scan: Layer, role: str, probabilities: np.ndarray) -> Image:

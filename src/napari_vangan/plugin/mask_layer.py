@@ -6,7 +6,7 @@ when anything asks for `data`.
 """
 
 import threading
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,12 @@ from napari_vangan.settings import Settings
 
 QUICK_VOXELS = 2_000_000  # small objects are dropped from this many without a worker
 SET_BY_SCRIPT = 255
+
+
+@lru_cache(maxsize=1)
+def _threshold_only(threshold: float) -> Settings:
+    """Checking settings takes longer than thresholding a slice."""
+    return Settings(threshold=threshold)
 
 
 class _Watched(np.ndarray):
@@ -117,7 +123,7 @@ class MaskLayer(StrokeLabels):
 
     def _corrected(self, key: Any) -> np.ndarray:
         if self._sieved is None:
-            mask = masks.make_mask(self.probability[key], replace(self.settings, min_size=0))
+            mask = masks.make_mask(self.probability[key], _threshold_only(self.settings.threshold))
         else:
             mask = self._sieved[key]
         return masks.apply_corrections(mask, self.history.values[key]) if self.history.indices.size else mask

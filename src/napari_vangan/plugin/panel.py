@@ -60,6 +60,7 @@ class Panel(QWidget):
         self._progress.hide()
 
         content = QWidget()
+        content.setMinimumWidth(1)  # controls shrink, so that there is never a scroll bar across
         self.body = QVBoxLayout(content)
         self.body.setContentsMargins(0, 0, 2, 0)
         self.body.setSpacing(4)

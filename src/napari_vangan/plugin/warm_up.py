@@ -37,7 +37,7 @@ def _quietly() -> Work[None]:
         logger.debug("Warming up failed", exc_info=True)
 
 
-def start(runner: Runner) -> None:
+def start(runner: Runner) -> Job | None:
     """Warm up once in each process. It gives way to any other job, and starts again afterwards."""
 
     def finished(_: None) -> None:
@@ -46,3 +46,4 @@ def start(runner: Runner) -> None:
 
     if not _done:
         runner.start(Job(_quietly(), finished, quiet=True, hidden=True))
+    return runner.job

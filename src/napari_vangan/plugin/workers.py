@@ -37,7 +37,7 @@ class Job:
     abandoned: Callable[[], object] = lambda: None  # after an error or a cancel
     needs: Collection[object] = ()  # layers whose deletion cancels it
     quiet: bool = False  # started by the widget itself, so it gives way to whatever the user starts
-    hidden: bool = False  # of no concern to the user, so it shows no progress
+    hidden: bool = False  # shows no progress bar
 
 
 class _Thread(threading.Thread):

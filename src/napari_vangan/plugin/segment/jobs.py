@@ -89,19 +89,6 @@ def measuring(snapshot: Callable[[], Result], version: int) -> Work[Measured]:
     return Measured(result, traced.paths, version)
 
 
-def ranging(result: Result) -> Work[tuple[dict[str, Any], str]]:
-    """The headline metrics' ranges, and a sentence on what they cover."""
-    yield Progress("Finding the metrics' ranges", 0)
-    from napari_vangan import proofreading
-
-    def summarising(threshold: float) -> Work[dict[str, Any]]:
-        yield from (other := result.replace(threshold=threshold)).measuring()
-        return other.summary
-
-    work = proofreading.ranging(result.probability, result.settings.threshold, summarising, result.summary)
-    return (yield from work), proofreading.RANGE_COVERS
-
-
 def exporting(measure: Work[Measured], folder: Path, centre: Any) -> Work[tuple[Measured, Path]]:
     measured = yield from subprogress(measure, 0, 0.4)
     result, parts = measured.result, {}
@@ -135,7 +122,7 @@ class Jobs(QObject):
         self._session, self._viewer, self._runner = session, session.viewer, runner
         self.measured: Measured | None = None
         self.quality: Any = None  # of the last result that was assessed
-        self.ranges: tuple[dict[str, Any], str] = {}, ""  # as `ranging` gives them
+        self.ranges: dict[str, tuple[float, float]] = {}
         self.device: str | None = None
         self.sholl_centre: np.ndarray | None = None
         self._tried: set[str] = set()  # background jobs started since the last change
@@ -176,9 +163,11 @@ class Jobs(QObject):
             return
         work = measuring(session.snapshot(afresh=not quiet), session.version)
         show = partial(self._show_sieved, session.settings)
-        self._runner.start(
-            Job(work, self._measured, show, needs=[session.layer, session.mask_layer], quiet=quiet)
-        )
+        hidden = (
+            quiet and self.measured is not None
+        )  # a progress bar would make the controls jump at each edit
+        needs = [session.layer, session.mask_layer]
+        self._runner.start(Job(work, self._measured, show, needs=needs, quiet=quiet, hidden=hidden))
 
     def export(self, folder: Path) -> None:
         """Write what is on screen now. It never relies on the table having caught up."""
@@ -211,10 +200,10 @@ class Jobs(QObject):
         wanted: dict[str, tuple[object, Callable[[], Work[Any]]]] = {}
         if session.histogram is None and result.probability is not None:
             wanted["histogram"] = session, partial(calling, "Counting", masks.histogram, result.probability)
-        if self.up_to_date and hasattr(result, "assessing"):
+        if self.up_to_date:
             wanted["quality"] = self, result.assessing
-        if "quality" in wanted and result.is_measured and result.probability is not None:
-            wanted["ranges"] = self, partial(ranging, result)
+        if self.up_to_date and result.is_measured and result.probability is not None:
+            wanted["ranges"] = self, result.ranging
         return any(self._once(name, partial(self._fetch, *how, name)) for name, how in wanted.items())
 
     def _once(self, name: str, start: Callable[[], object]) -> bool:
@@ -239,7 +228,7 @@ class Jobs(QObject):
             setattr(owner, attribute, outcome)
             self._session.changed.emit()
 
-        self._runner.start(Job(work(), done, needs=[self._session.layer], quiet=True))
+        self._runner.start(Job(work(), done, needs=[self._session.layer], quiet=True, hidden=True))
 
     def _forget(self) -> None:
         self.measured = self.quality = self.sholl_centre = None
@@ -249,7 +238,7 @@ class Jobs(QObject):
 
     def _outdated(self) -> None:
         self._tried.clear()
-        self.ranges = {}, ""
+        self.ranges = {}
         if self._session.latest is None:
             self._forget()
         if (job := self._runner.job) and self._session.layer in job.needs:

@@ -117,11 +117,12 @@ class MeasureStep(Step):
         self.export_button.setVisible(not reviewing)
         self.export_button.setEnabled(ready and bool(session and placement.voxel_size(session.layer)))
         if scan and result:
-            self.headline.display(result.summary, *scan.jobs.ranges)
+            self.headline.display(result.summary, scan.jobs.ranges)
         else:
             self.headline.say(NEEDS_SIZE if measured else "Metrics appear here.")
         self.headline.setEnabled(current)
-        self.title = "Measure  (out of date)" if measured and not current else "Measure"
+        behind = "updating…" if ready and not self.widget.idle else "out of date"
+        self.title = f"Measure  ({behind})" if measured and not current else "Measure"
         for control in (self._colouring.native, self.table_button, self.sholl_button, self.details.segments):
             control.setEnabled(current and result is not None)
         for button in (self.depth_button, self.side_button):

@@ -17,6 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_vangan import proofreading
 from napari_vangan.morphometry import METRICS
 from napari_vangan.plugin.controls import button
 from napari_vangan.plugin.formatting import fitting_unit, number_text, quantity_text
@@ -89,14 +90,14 @@ class Headline(QWidget):
     def say(self, text: str) -> None:
         self._fill([(text, "", "", "")])
 
-    def display(self, summary: Mapping[str, Any], ranges: Mapping[str, Any], range_note: str) -> None:
+    def display(self, summary: Mapping[str, Any], ranges: Mapping[str, Any]) -> None:
         rows = []
         for metric in headline_metrics(summary):
             value, spread, tip = summary[metric.key], "", metric.definition
             if metric.key in ranges:
                 factor = fitting_unit(value, metric.unit)[1]
                 spread = "–".join(number_text(end * factor) for end in ranges[metric.key])
-                tip += f"\n\nIn grey: {range_note}"
+                tip += f"\n\nIn grey: {proofreading.RANGE_COVERS}"
             rows.append((metric.label, quantity_text(value, metric.unit), spread, tip))
         self._fill(rows)
 

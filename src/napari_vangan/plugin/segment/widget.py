@@ -18,6 +18,7 @@ from napari_vangan.plugin.segment.measure_step import MeasureStep
 from napari_vangan.plugin.segment.scan_step import ScanStep
 from napari_vangan.plugin.segment.segment_step import SegmentStep
 from napari_vangan.plugin.segment.workspace import OpenScan, Workspace
+from napari_vangan.plugin.workers import Job
 from napari_vangan.settings import Settings
 
 PAUSE_MS = 400  # after a change, before the numbers follow it
@@ -31,6 +32,7 @@ class SegmentWidget(Panel):
         self.current: OpenScan | None = None
         self._first_settings = Settings()  # those of the next scan, while none is open
         self._ndim = 3
+        self._warming: Job | None = None
         self._paused = True
         self._review_controls: Any = None
         self._pause = QTimer(self)
@@ -65,6 +67,11 @@ class SegmentWidget(Panel):
     @property
     def settings(self) -> Settings:
         return self.current.session.settings if self.current else self._first_settings
+
+    @property
+    def idle(self) -> bool:
+        """Whether nothing is running, or about to."""
+        return self.runner.job is None and not self._pause.isActive()
 
     def choose(self, **settings: Any) -> None:
         if self.current:
@@ -147,7 +154,7 @@ class SegmentWidget(Panel):
 
     def _catch_up(self) -> None:
         """While nothing runs, work out whatever the widget lacks."""
-        if self.closed or (self.runner.job is not None and not self.runner.job.hidden):
+        if self.closed or self.runner.job not in (None, self._warming):
             return
         self.workspace.restore_dropped()
         mask = self.current and self.current.session.mask_layer
@@ -158,4 +165,5 @@ class SegmentWidget(Panel):
             and self.runner.job is None
             and self.isVisible()
         ):
-            warm_up.start(self.runner)
+            self._warming = warm_up.start(self.runner)
+        self.refresh()

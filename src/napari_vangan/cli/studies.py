@@ -70,6 +70,8 @@ def study(
     design = console.run(work)
     for line in (*design.describe(), *(f"Note: {note}" for note in design.notes)):
         console.say(line)
+    if design.shared_names and paired is None:
+        console.say("Give --paired or --independent to say which.")
     _complain(design.failures)
     if design.obstacle:
         raise design.obstacle

@@ -1,7 +1,7 @@
 """What a reader should look at before trusting a study. Nothing here drops a scan."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -150,17 +150,20 @@ def _on_power(table: pd.DataFrame) -> Iterator[str]:
     """A rank test's p-value has a floor, which the correction for many tests may lift above the limit."""
     has_primary = "primary" in set(table["endpoint"])
     tests = table[table["p"].notna() & (table["endpoint"] == ("primary" if has_primary else "exploratory"))]
-    for (a, b), rows in tests.groupby(["group_a", "group_b"], sort=False):
-        floor, n_a, n_b = min(
-            (ranks.smallest_p(row.n_a, row.n_b, row.test == "Wilcoxon"), row.n_a, row.n_b)
-            for row in rows.itertuples()
-        )
-        opening = (
-            f"With {n_a} and {n_b} subjects, no difference between {f'{a} and {b}' if a != b else 'times'}"
-        )
+    pairs = tests.groupby(["group_a", "group_b"], sort=False)
+    by_size = defaultdict(list)
+    for (a, b), rows in pairs:
+        if not (has_primary and rows["p_adjusted"].min() < ALPHA):
+            sizes = zip(rows["n_a"], rows["n_b"], rows["test"] == "Wilcoxon", strict=True)
+            by_size[min((ranks.smallest_p(*size), *size[:2]) for size in sizes)].append(
+                f"{a} and {b}" if a != b else "times"
+            )
+    for (floor, n_a, n_b), names in by_size.items():
+        which = "any two groups" if len(names) == len(pairs) > 1 else ", or ".join(names)
+        opening = f"With {n_a} and {n_b} subjects, no difference between {which}"
         if floor >= ALPHA:
             yield f"{opening} can reach p < {ALPHA}, however large: the groups are too small for any finding."
-        elif floor * len(tests) >= ALPHA and not (has_primary and rows["p_adjusted"].min() < ALPHA):
+        elif floor * len(tests) >= ALPHA:
             yield (
                 f"{opening} can be a finding by itself, however large: the groups are too small for "
                 f"{len(tests)} tests. The smallest possible p is {floor:.2g}, and at least "

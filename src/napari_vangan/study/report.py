@@ -67,7 +67,8 @@ def render(design: Design, scans: Sequence[StudyScan], analysis: Analysis, notes
     primary = [key for key in design.primary if key in analysis.metrics and len(analysis.comparisons)]
     headline = [key for key in morphometry.HEADLINE if key in analysis.metrics]
     metrics = list(dict.fromkeys([*primary, *headline, *analysis.metrics]))
-    tests = sorted(analysis.comparisons.to_dict("records"), key=lambda test: metrics.index(test["metric"]))
+    made = analysis.comparisons.dropna(subset="p").to_dict("records")
+    tests = sorted(made, key=lambda test: metrics.index(test["metric"]))
     records = [scan.measured.record for scan in scans]
     return pages.get_template("report.html").render(
         analysis=analysis,
@@ -113,11 +114,7 @@ def _panels(analysis: Analysis, metrics: Sequence[str], tests: Sequence[Test]) -
         {
             "title": label(metric) + (f", {region}" if region else ""),
             "plot": plot,
-            "tests": [
-                t
-                for t in tests
-                if (t["metric"], t["region_name"]) == (metric, region) and not math.isnan(t["p"])
-            ],
+            "tests": [t for t in tests if (t["metric"], t["region_name"]) == (metric, region)],
         }
         for metric in metrics
         for region, rows in subjects.groupby("region_name", sort=False)

@@ -1,6 +1,6 @@
 """Regenerate the manual's screenshots from a real window of laptop size.
 
-    python benchmarks/screenshots.py [--out docs/images] [--theme light] [segment] [study] [finetune]
+    python benchmarks/screenshots.py [--out DIR] [--theme light] [segment] [skin] [picture] [synthetic] [finetune]
 
 With no screen: xvfb-run -a -s "-screen 0 1600x1000x24" python benchmarks/screenshots.py
 """
@@ -32,16 +32,11 @@ def finish(widget):
         raise SystemExit(widget.status.text())
 
 
-def save(window, path, dialog=None):
+def save(window, path):
     from PIL import Image
-    from qtpy.QtGui import QPainter
 
     pause()
-    shot = window.grab()
-    if dialog:
-        with QPainter(shot) as painter:
-            painter.drawPixmap(window.mapFromGlobal(dialog.geometry().topLeft()), dialog.grab())
-    shot.save(str(path))
+    window.grab().save(str(path))
     with Image.open(path) as saved:
         image = saved.convert("RGB")
     image.save(path, optimize=True)
@@ -56,42 +51,64 @@ def dock(viewer, name):
     return viewer.window.add_plugin_dock_widget("napari-vangan", name)[1]
 
 
-def segment(viewer, out):
+def segmented(viewer, sample):
     widget = dock(viewer, "Segment vessels")
-    window = widget.window()
-    viewer.open_sample("napari-vangan", "rsom")
-    viewer.canvas.overlays.scale_bar.visible = True
+    viewer.dims.ndisplay = 2
+    viewer.open_sample("napari-vangan", sample)
     widget.segment.run_button.click()
     finish(widget)
-    pause(0, lambda: widget.measure.current)
-    viewer.dims.set_current_step(0, int(widget.segment.mask_layer.data.sum(axis=(1, 2)).argmax()))
-    theme, viewer.theme = viewer.theme, "light" if viewer.theme == "dark" else "dark"
-    save(window, out / "slice.png")
-    viewer.theme = theme
+    return widget
+
+
+def in_3d(viewer):
     viewer.dims.ndisplay = 3
     viewer.scene.camera.set_view_direction((-1, -0.45, 0.2), (0, -1, 0))
     viewer.fit_to_view(margin=0.02)
+
+
+def segment(viewer, out):
+    widget = segmented(viewer, "tumour")
+    window, scan = widget.window(), viewer.layers["Tumour sample"]
+    theme, viewer.theme = viewer.theme, "light" if viewer.theme == "dark" else "dark"
+    save(window, out / "slice.png")
+    viewer.theme = theme
+    in_3d(viewer)
+    scan.visible = False  # in 3D the epidermis hides what is under it
     save(window, out / "segment.png")
-    network = widget.measure.network
-    viewer.layers["RSOM sample mask"].visible = False
-    network.junctions.setChecked(True)
-    network.table_button.click()
-    network.table.column.choose("diameter_um")
+
+    widget.measure.switches["junctions"].click()
+    widget.measure.table_button.click()
+    segments = widget.measure.details.segments
+    segments.column.value = "Diameter (µm)"
     pause()
-    network.table.table.selectRow(
-        int(widget.measure.measured.result.measurements.segments["length_um"].argmax())
-    )
+    segments.table.selectRow(int(segments.model.columns["Length (µm)"].argmax()))
     viewer.fit_to_view(margin=0.02)
-    save(window, out / "network.png", network.table)
-    network.table.hide()
+    save(window, out / "network.png")
+    widget.measure.switches["junctions"].click()
+    widget.measure.details.dismiss()
+    viewer.layers.remove("Tumour sample selected vessel")
+
+    widget.correct.buttons["next"].click()
+    finish(widget)
+    save(window, out / "next.png")
+    scan.visible = True
+
+
+def picture(viewer, out):
+    widget = dock(viewer, "Segment vessels")
+    viewer.open_sample("napari-vangan", "rsom")
     widget.segment.flatten_button.click()
     finish(widget)
-    widget.scan.vessels.choose("auto")
-    widget.segment.run_button.click()
-    finish(widget)
-    pause(0, lambda: widget.measure.current and "as told" in widget.scan.vessels.currentText())
     viewer.reset_view()
-    save(window, out / "picture.png")
+    save(widget.window(), out / "picture.png")
+
+
+def skin(viewer, out):
+    widget = segmented(viewer, "skin")
+    widget.measure.side_button.click()
+    finish(widget)
+    widget.measure.switches["skin"].click()
+    save(widget.window(), out / "skin.png")
 
 
 def scans(folder, count):
@@ -102,18 +119,10 @@ def scans(folder, count):
         io.write_tiff(folder / f"mouse {seed + 1}.tif", sample.scan, sample.voxel_size)
 
 
-def study(viewer, out):
-    widget = dock(viewer, "Study")
-    scans(Path("Tumours"), 4)
-    rows = [f"mouse {n}.tif,{n},{'control' if n < 3 else 'treated'}" for n in range(1, 5)]
-    Path("groups.csv").write_text("\n".join(["file,subject,group", *rows]))
-    widget.scans.edit.setText("Tumours")
-    widget.sheet.edit.setText("groups.csv")
-    widget.run_button.click()
-    finish(widget)
-    save(widget, out / "study.png")
+def synthetic(viewer, out):
     widget = dock(viewer, "Synthetic vessels")
-    widget.kind.choose("tumour")
+    widget.scan.modality.value = "rsom"
+    widget.vessels.kind.value = "tumour"
     widget.generate_button.click()
     finish(widget)
     viewer.dims.ndisplay = 3
@@ -125,7 +134,7 @@ def study(viewer, out):
 def finetune(viewer, out):
     widget = dock(viewer, "Fine-tune")
     scans(Path("My scanner"), 3)
-    widget.scans.edit.setText("My scanner")
+    widget.form.images.line_edit.value = "My scanner"
     widget.start_button.click()
     series = widget.curves.series
     pause(0, lambda: widget.runner.job is None or any(len(values) > STEPS for values in series.values()))
@@ -135,7 +144,7 @@ def finetune(viewer, out):
 
 
 def main():
-    shots = {"segment": segment, "study": study, "finetune": finetune}
+    shots = {shot.__name__: shot for shot in (segment, skin, picture, synthetic, finetune)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shots", nargs="*", default=list(shots))
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")

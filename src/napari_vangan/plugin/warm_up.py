@@ -17,7 +17,7 @@ _done = False
 def warming_up() -> Work[None]:
     """Take a tiny drawn scan through every step that imports or compiles something."""
     yield Progress(STAGE, 0)
-    from napari_vangan import pipeline, proofreading
+    from napari_vangan import morphometry, pipeline, proofreading
 
     z, y, x = np.ogrid[:32, :32, :32]
     cross = ((z - 16) ** 2 + (y - 16) ** 2 <= 6) | ((z - 16) ** 2 + (x - 16) ** 2 <= 6)
@@ -25,6 +25,8 @@ def warming_up() -> Work[None]:
     yield from pipeline.analyzing(scan, voxel_size=20)
     result = yield from pipeline.analyzing(cross, voxel_size=20)
     yield from result.measuring()
+    yield from result.assessing()
+    morphometry.warm_up()
     for mend in (proofreading.cut, proofreading.delete):
         yield Progress(STAGE, 1)
         mend(cross, (16, 16, 6))

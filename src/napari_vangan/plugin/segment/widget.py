@@ -129,6 +129,10 @@ class SegmentWidget(Panel):
             number += step not in hidden
             step.form.heading.setText(f"{number}  {step.title}")
 
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        self._look_again()
+
     def _hold_review_controls(self, controls: Any) -> None:
         if controls is not self._review_controls:
             if self._review_controls is not None and self._review_controls.parent() is self:

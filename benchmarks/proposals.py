@@ -104,9 +104,7 @@ def score(cases, model):
             f"{sum(right)} of {len(right)} right ({marks}) in {seconds:.1f} s"
         )
     shares = ", ".join(f"{kind} {sum(found)} of {len(found)}" for kind, found in tally.items())
-    print(
-        f"Error {errors[0]} -> {errors[1]} ({1 - errors[1] / errors[0]:.0%} removed). Right: {shares}\n"
-    )
+    print(f"Error {errors[0]} -> {errors[1]} ({1 - errors[1] / errors[0]:.0%} removed). Right: {shares}\n")
 
 
 def main():

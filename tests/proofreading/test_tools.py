@@ -130,6 +130,16 @@ def test_delete_by_table_row_and_by_network():
         delete_segment(mask, measured, 5)
 
 
+def test_the_row_of_a_short_branch_is_not_taken_for_its_wide_parent():
+    trunk = star((0, 40, 10), (180, 40, 10))
+    mask = drawn([*trunk, line((0, 0, 0), (0, 25, 0), 2), line((0, 0, 0), (0, -15, 0), 2)])
+    measured = measure(mask, CUBES)
+    thin = measured.segments.query("diameter_um < 200")["segment"]
+    assert len(thin)
+    for segment in thin:
+        assert not drawn(trunk)[delete_segment(mask, measured, segment).index].any()
+
+
 def test_a_click_may_miss_a_little_and_edits_become_corrections():
     mask = np.zeros((30, 30, 30), np.uint8)
     mask[3:5, 3:5, 3:5] = 1

@@ -75,9 +75,13 @@ class Centrelines:
     def lengths(self) -> np.ndarray:
         return np.array([arc_lengths(line)[-1] for line in self.lines])
 
-    def nearest(self, position: np.ndarray) -> tuple[int, int]:
-        """The segment whose tube a position lies deepest in, or nearest to, and its nearest point."""
-        best = np.argmin(np.linalg.norm(self.points - position, axis=1) - self.radii[self.owners])
+    def nearest(self, position: np.ndarray, on_axis: bool = False) -> tuple[int, int]:
+        """The segment whose tube a position lies deepest in, or nearest to, and its nearest point.
+
+        A position that is known to be `on_axis` belongs to that centreline, even within a wider vessel.
+        """
+        walls = 0 if on_axis else self.radii[self.owners]
+        best = np.argmin(np.linalg.norm(self.points - position, axis=1) - walls)
         segment = self.owners[best]
         return int(segment), int(best - np.searchsorted(self.owners, segment))
 

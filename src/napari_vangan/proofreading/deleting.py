@@ -34,26 +34,7 @@ def delete(mask: Any, point: Point, voxel_size: Size = None, *, network: bool = 
     """
     spacing = spacing_of(voxel_size, mask.ndim)
     position = clicked(mask, spacing, point)
-    if network:
-        return delete_network(mask, spacing, position)
-    margin, held = 5 * rough_radius(mask, spacing, position) + 14, position[None]
-    while True:
-        patch = Patch.around(mask, spacing, held, margin)
-        piece = patch.piece(position)
-        lines = Centrelines.within(patch, piece)
-        if len(lines) <= 1 and not patch.reaches_out(piece):
-            return patch.edit(piece, NOT_VESSEL)
-        if not len(lines):
-            margin *= 2
-            continue
-        segment = lines.nearest(position)[0]
-        # The patch follows the segment until it holds both ends, and enough of what they meet.
-        needed = Patch.around(mask, spacing, lines.lines[segment], margin / 2)
-        if (needed.start >= patch.start).all() and (needed.stop <= patch.stop).all():
-            return _without(patch, piece, lines, segment)
-        line = lines.lines[segment]
-        onward = [2 * line[-end] - position for end in (0, 1) if lines.kinds[segment, end] == "cut"]
-        held = np.vstack([held, line, *onward])
+    return _network(mask, spacing, position) if network else _segment(mask, spacing, position)
 
 
 def delete_segment(
@@ -77,11 +58,34 @@ def delete_segment(
     """
     if not 1 <= segment <= len(measurements.paths):
         raise InputError(f"There is no segment {segment}: the table has {len(measurements.paths)}.")
-    size, path = measurements.voxel_size, measurements.paths[segment - 1]
-    return delete(mask, path[len(path) // 2], size, network=network)
+    spacing, path = spacing_of(measurements.voxel_size, mask.ndim), measurements.paths[segment - 1]
+    position = clicked(mask, spacing, path[len(path) // 2])
+    return _network(mask, spacing, position) if network else _segment(mask, spacing, position, on_axis=True)
 
 
-def delete_network(mask: Any, spacing: np.ndarray, position: np.ndarray) -> Edit:
+def _segment(mask: Any, spacing: np.ndarray, position: np.ndarray, on_axis: bool = False) -> Edit:
+    """The segment at a position in a vessel, in a patch that grows until it holds it."""
+    margin, held = 5 * rough_radius(mask, spacing, position) + 14, position[None]
+    while True:
+        patch = Patch.around(mask, spacing, held, margin)
+        piece = patch.piece(position)
+        lines = Centrelines.within(patch, piece)
+        if len(lines) <= 1 and not patch.reaches_out(piece):
+            return patch.edit(piece, NOT_VESSEL)
+        if not len(lines):
+            margin *= 2
+            continue
+        segment = lines.nearest(position, on_axis)[0]
+        # The patch follows the segment until it holds both ends, and enough of what they meet.
+        needed = Patch.around(mask, spacing, lines.lines[segment], margin / 2)
+        if (needed.start >= patch.start).all() and (needed.stop <= patch.stop).all():
+            return _without(patch, piece, lines, segment)
+        line = lines.lines[segment]
+        onward = [2 * line[-end] - position for end in (0, 1) if lines.kinds[segment, end] == "cut"]
+        held = np.vstack([held, line, *onward])
+
+
+def _network(mask: Any, spacing: np.ndarray, position: np.ndarray) -> Edit:
     """Everything that is connected to a position in a vessel."""
     patch = Patch.around(mask, spacing, position, 32)
     if patch.reaches_out(piece := patch.piece(position)):
@@ -112,11 +116,8 @@ def _without(patch: Patch, piece: np.ndarray, lines: Centrelines, segment: int) 
     # A short link may lie wholly within the two vessels that it joins.
     line = lines.lines[segment]
     if not gone[patch.index(line)].any():
-        parting = cut_at(
-            patch.whole,
-            patch.spacing,
-            clicked(patch.whole, patch.spacing, line[len(line) // 2] / patch.spacing),
-        )
+        middle = clicked(patch.whole, patch.spacing, line[len(line) // 2] / patch.spacing)
+        parting = cut_at(patch.whole, patch.spacing, middle)
         if parting is None:
             raise InputError("This segment lies within a junction: delete one of the vessels that meet here.")
         return parting

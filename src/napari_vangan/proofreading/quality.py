@@ -8,8 +8,8 @@ import numpy as np
 
 from napari_vangan.progress import Progress, Work
 from napari_vangan.proofreading import fitted
-from napari_vangan.proofreading.shapes import Shapes, sample_voxels, shapes
-from napari_vangan.proofreading.spacing import Size, spacing_of
+from napari_vangan.proofreading.shapes import Shapes, shapes
+from napari_vangan.proofreading.spacing import Size
 
 if TYPE_CHECKING:
     from napari_vangan.inference import Segmentation
@@ -87,11 +87,11 @@ def assessing(
     Work of Quality
     """
     yield Progress("Checking the mask", 0)
-    if not len(voxels := sample_voxels(mask)):
+    if not mask.any():
         return Quality(
             0.0, "poor", (Reason(_EMPTY if segmentation else "The mask is empty. Check the file."),)
         )
-    made_of = shapes(mask, spacing_of(voxel_size, mask.ndim), voxels)
+    made_of = shapes(mask, voxel_size)
     score = float(np.interp(made_of.tubes, TUBES, (0, POOR, GOOD, 1)))
     reasons = [_misshapen(made_of, segmentation is not None)] if score < GOOD else []
     if segmentation is not None:

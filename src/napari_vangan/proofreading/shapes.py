@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_vangan.proofreading.rays import Rays
+from napari_vangan.proofreading.spacing import Size, spacing_of
 
 SAMPLES = 200  # vessel voxels that are looked at
 HOPS = 3  # along the vessel, in each direction
@@ -63,10 +64,11 @@ def proportions(mask: np.ndarray, spacing: np.ndarray, voxels: np.ndarray) -> np
     return np.array([thickness, width, length])
 
 
-def shapes(mask: np.ndarray, spacing: np.ndarray, voxels: np.ndarray) -> Shapes:
-    """As judged at `sample_voxels`."""
-    if not len(voxels):
+def shapes(mask: np.ndarray, voxel_size: Size) -> Shapes:
+    """What a mask is made of, as judged at a sample of its voxels."""
+    if not len(voxels := sample_voxels(mask)):
         return Shapes()
+    spacing = spacing_of(voxel_size, mask.ndim)
     thickness, width, length = proportions(mask, spacing, voxels)
     # In a stack of a few slices, a wide vessel fills the depth and only seems flat.
     sheets = (width >= FLAT * thickness) & (thickness < 0.7 * (mask.shape * spacing).min())

@@ -50,16 +50,15 @@ class Survey:
     def __init__(self, mask: np.ndarray, measurements: "morphometry.Measurements", probability: Any) -> None:
         self.mask, self.spacing = mask, spacing_of(measurements.voxel_size, mask.ndim)
         self.probability = None if probability is None else np.asarray(probability)
-        self.lines = lines = self._with_lumps(Centrelines.of(measurements), measurements.skeleton)
+        self.lines = lines = self._with_lumps(Centrelines.of(measurements), measurements.skeleton_voxels)
         self.volumes = np.pi * lines.radii**2 * (lines.lengths + lines.radii)
         self.piece_volumes = np.bincount(lines.components, self.volumes)
         self.arms: dict[int, list[tuple[int, int]]] = {}  # the segments at each node, and by which end
         for (segment, end), node in np.ndenumerate(lines.nodes):
             self.arms.setdefault(int(node), []).append((segment, end))
 
-    def _with_lumps(self, lines: Centrelines, skeleton: np.ndarray) -> Centrelines:
-        """A piece that is too short for a centreline has no row in the table. Here it gets a single point."""
-        voxels = np.transpose(np.unravel_index(np.flatnonzero(skeleton), skeleton.shape))
+    def _with_lumps(self, lines: Centrelines, voxels: np.ndarray) -> Centrelines:
+        """With one point for each piece of the skeleton's `voxels` that is too short to be a segment."""
         pairs = KDTree(voxels).query_pairs(1, p=np.inf, output_type="ndarray")
         pieces = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(voxels),) * 2))[1]
         traced = np.zeros(len(voxels), bool)
@@ -175,6 +174,8 @@ class Survey:
 
     def contacts(self) -> Iterator[Suspect]:
         """The weakest point of each link between two junctions, and each junction of four arms."""
+        if self.mask.ndim == 2:  # vessels that cross in a picture cannot be parted
+            return
         lines = self.lines
         for link in np.flatnonzero((lines.kinds == "junction").all(axis=1)).tolist():
             sides = [[arm for arm in self.arms[node] if arm[0] != link] for node in lines.nodes[link]]

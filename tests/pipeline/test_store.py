@@ -192,6 +192,7 @@ def test_a_kill_at_any_moment_mixes_nothing_and_the_next_run_recovers(tmp_path, 
         second.save(out)
     new = contents(out)
     assert len(moments) > 2 * len(new)
+    monkeypatch.setattr("psutil.pid_exists", lambda _: False)
     for folder in moments:
         os.utime(folder / ".vangan.lock", (0, 0))  # the run that held it is long gone
         seen = {name: data for name, data in contents(folder).items() if not name.startswith(".")}

@@ -98,15 +98,13 @@ def _warming_up(work: Work[Any]) -> Work[Any]:
             except StopIteration as done:
                 return done.value
             if step.detail and not loading:
-                loading = thread.submit(_measure_a_cross)
+                loading = thread.submit(_load_measuring)
             elif loading and not step.detail:
                 loading.exception()
             yield step
 
 
-def _measure_a_cross() -> None:
-    from napari_vangan.morphometry import measure
+def _load_measuring() -> None:
+    from napari_vangan import morphometry
 
-    cross = np.zeros((7, 16, 16), bool)
-    cross[2:5, 6:9] = cross[2:5, :, 6:9] = True
-    measure(cross, 1)
+    morphometry.warm_up()

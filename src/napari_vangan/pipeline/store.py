@@ -6,10 +6,13 @@ are moving, a hidden claim says whose they are, so that the next run can clear u
 that share a folder take turns to choose their names and move their files.
 """
 
+import os
+import platform
 import re
 import shutil
 import time
 import uuid
+import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,7 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, SoftFileLock, Timeout
+import psutil
+from filelock import SoftFileLock, Timeout
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
@@ -26,6 +30,7 @@ from napari_vangan.pipeline.provenance import Provenance, files_hash
 from napari_vangan.progress import Progress, Work
 
 LONGEST_TURN_SECONDS = 120
+_COMPUTER = f"{zlib.crc32(platform.node().encode()):08x}"
 _PART_NAME = re.compile(r"[a-z_]+(\.[a-z]+)+")
 EDITABLE = ("mask.tif", "skeleton.tif", "corrections.tif", "mask.nii.gz", ".csv", ".txt")  # in other programs
 
@@ -87,31 +92,26 @@ class ResultFiles:
     def __init__(self, folder: Path, inputs: Collection[Path] = ()) -> None:
         self.folder, self.inputs = Path(folder), inputs
         self.parts: dict[str, Future[object] | None] = {}
-        self._stage = self.folder / f".{uuid.uuid4().hex[:12]}.writing"
-        self._in_use = FileLock(self._stage / "lock", thread_local=False)
+        self._stage = self.folder / f".{_COMPUTER}.{os.getpid()}.{uuid.uuid4().hex[:12]}.writing"
         self._writer = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
         with explaining(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with _turn(self.folder):
-                self._clear_up()
-                self._stage.mkdir()
-                self._in_use.acquire()
+            self._clear_up()
+            self._stage.mkdir()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._writer.shutdown(cancel_futures=True)
-        self._in_use.release()
         shutil.rmtree(self._stage, ignore_errors=True)
 
     def _clear_up(self) -> None:
-        """Remove the hidden folders of runs that were killed, whose locks the system has let go."""
-        for stage in self.folder.glob(".*.writing"):
-            with suppress(Timeout, OSError):
-                with FileLock(stage / "lock", timeout=0):
-                    pass
-                shutil.rmtree(stage)
+        """Remove the hidden folders of runs that were killed. Another computer's runs may still be going."""
+        for stage in self.folder.glob(f".{_COMPUTER}.*.writing"):
+            process = stage.name.split(".")[2]
+            if process.isdecimal() and not psutil.pid_exists(int(process)):
+                shutil.rmtree(stage, ignore_errors=True)
 
     def in_background(self, task: Callable[[], object]) -> Future[object]:
         return self._writer.submit(task)

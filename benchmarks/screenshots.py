@@ -1,6 +1,6 @@
 """Regenerate the manual's screenshots from a real window of laptop size.
 
-    python benchmarks/screenshots.py [--out DIR] [--theme light] [segment] [skin] [picture] [synthetic] [finetune]
+    python benchmarks/screenshots.py [--out DIR] [--theme light] [segment skin picture synthetic finetune]
 
 With no screen: xvfb-run -a -s "-screen 0 1600x1000x24" python benchmarks/screenshots.py
 """

@@ -23,6 +23,17 @@ def test_any_mask_layer_is_measured(viewer, widget, tubes, export, kind):
     assert not record.get("model_hash")
 
 
+def test_a_given_mask_is_corrected_on_a_copy_that_follows_it(viewer, widget, tubes, measured):
+    given = viewer.add_labels(np.uint8(tubes > 0.5), name="given", **UM)
+    widget.measure.measure_button.click()
+    assert measured().summary["components"] == 3
+    widget.chosen.tools.mend("delete", (16, 40, 20))
+    assert (measured().summary["components"], given.data[16, 40, 20], given.visible) == (2, 1, False)
+    given.visible = True
+    given.paint((2, 30, 45), 1)
+    assert (measured().summary["components"], given.visible) == (3, True)
+
+
 def test_a_grey_image_or_a_mask_of_several_values_is_not_guessed_at(
     viewer, widget, scan, tubes, wait, export
 ):

@@ -180,6 +180,15 @@ def test_pictures_and_projections_go_to_the_2d_model(
     assert (model.calls[1]["scan"].data.shape, model.calls[1]["settings"].vessels) == ((40, 50, 3), "auto")
 
 
+def test_a_projection_looks_along_the_depth(viewer, widget, tubes, wait):
+    viewer.add_image(tubes, name="scan", scale=(10, 4, 20), units="um")
+    widget.choose(depth="-y")
+    widget.segment.flatten_button.click()
+    wait(widget)
+    assert np.array_equal(viewer.layers["scan projection"].data, tubes.max(axis=1))
+    assert placement.voxel_size(viewer.layers["scan projection"]) == (10, 20)
+
+
 def test_the_vessels_shade_is_shown_and_can_be_overridden(viewer, widget, tubes, model, segment, wait):
     vessels = widget.segment.fields["vessels"].native
     picture = viewer.add_image(tubes.max(axis=0), scale=(20, 20))

@@ -147,6 +147,18 @@ def test_the_eraser_ends_a_tool_and_its_stroke_is_one_step(user):
     assert user.mask.history.empty
 
 
+@pytest.mark.parametrize("user", [2], indirect=True)
+def test_closing_the_widget_puts_the_tools_away(user):
+    user.press(Key.Key_D)
+    user.widget.measure.table_button.click()
+    user.viewer.window.remove_dock_widget(user.widget)
+    user.click(TRUNK)
+    user.press(Key.Key_D)
+    user.click(TRUNK)
+    assert user.mask.history.empty
+    assert not user.viewer.window.dock_widgets
+
+
 def test_the_sholl_centre_is_picked_with_a_click(user, wait):
     user.widget.measure.sholl_button.click()
     user.click(TRUNK)

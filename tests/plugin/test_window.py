@@ -81,6 +81,21 @@ def test_a_slider_step_reaches_the_screen(make_napari_viewer, tubes, order):
     assert np.array_equal(stepped, viewer.screenshot(flash=False))
 
 
+@pytest.mark.parametrize(("part", "reader"), [("settings.json", "napari-vangan"), ("mask.tif", "napari")])
+def test_a_dropped_result_brings_up_the_widget(window, model, tubes, qtbot, tmp_path, part, reader):
+    io.write_tiff(tmp_path / "m1.tif", tubes, (20, 20, 20))
+    result = vg.analyze(tmp_path / "m1.tif", threshold=0.3).delete((16, 40, 20))
+    result.save(tmp_path / "results")
+    if reader == "napari":  # which knows nothing of results, so the widget has to be open
+        window.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
+    window.open(tmp_path / "results" / f"m1_{part}", plugin=reader)
+    qtbot.waitUntil(lambda: "m1 skeleton" in window.layers, timeout=180_000)
+    (widget,) = window.window.dock_widgets.values()
+    assert (widget.scan.layer.name, widget.check.slider.value()) == ("m1", 30)
+    assert np.array_equal(window.layers["m1 mask"].data, result.mask)
+    assert np.array_equal(widget.chosen.session.result.corrections, result.corrections)
+
+
 def test_a_real_scan(window, wait, data, tmp_path):
     _, widget = window.window.add_plugin_dock_widget("napari-vangan", "Segment vessels")
     window.open(data / "pact" / "human_vessel.tif", plugin="napari-vangan")

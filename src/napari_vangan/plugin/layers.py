@@ -75,10 +75,11 @@ def add_scan(viewer: Any, layer_data: Sequence[FullLayerData]) -> Layer:
     return added[0]
 
 
-def add_projection(viewer: Any, scan: Layer, picture: np.ndarray) -> Image:
+def add_projection(viewer: Any, scan: Layer, picture: np.ndarray, depth_axis: int) -> Image:
     """A stack as seen from above, which is a scan in its own right."""
     name, limits = f"{scans.name_of(viewer, scan)} projection", contrast_limits(picture)
     options = placement.placement(scan, 2) | {"metadata": {scans.KEY: {"settings": {"vessels": "bright"}}}}
+    options["scale"] = np.delete(scan.scale[-3:], depth_axis)
     look_from_above(viewer)
     return viewer.add_layer(Image(picture, name=name, contrast_limits=limits, **options))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_vangan import io
+from napari_vangan.morphometry.skin import depth_axis
 from napari_vangan.plugin import layers, placement, scans
 from napari_vangan.plugin.controls import Note
 from napari_vangan.plugin.forms import Choice, Form, Row, display, folded, retitle
@@ -24,9 +25,9 @@ PHRASES = {"modality": "{}", "depth": "depth {}", "vessels": "{} vessels", "scal
 TURNS = {"As stored": 0, "Make y the slices": 1, "Make x the slices": 2}
 
 
-def _projection(read: Callable[[], io.Scan]) -> np.ndarray:
+def _projection(read: Callable[[], io.Scan], depth_axis: int) -> np.ndarray:
     """The brightest value along each line of sight from above."""
-    return np.fmax.reduce(np.asarray(read().image()), axis=0)
+    return np.fmax.reduce(np.asarray(read().image()), axis=depth_axis)
 
 
 def _latents(read: Callable[[], io.Scan], settings: Settings) -> Work[dict[str, np.ndarray]]:
@@ -93,10 +94,12 @@ class SegmentStep(Step):
         self._ready().jobs.segment()
 
     def flatten(self) -> None:
-        layer = self._ready().session.layer
+        session = self._ready().session
+        layer, direction = session.layer, (session.found or session.settings).depth
+        axis = 0 if direction == "auto" else depth_axis(direction)
         scans.check_fits(layer, 4)
-        work = calling("Projecting", _projection, scans.scan_reader(self.viewer, layer))
-        self.widget.runner.start(Job(work, partial(self._flattened, layer), needs=[layer]))
+        work = calling("Projecting", _projection, scans.scan_reader(self.viewer, layer), axis)
+        self.widget.runner.start(Job(work, partial(self._flattened, layer, axis), needs=[layer]))
 
     def show_latents(self) -> None:
         session = self._ready().session
@@ -129,8 +132,8 @@ class SegmentStep(Step):
         text = text if len(names) > 1 or phrases else "contrast and model"
         retitle(self.found, text[0].upper() + text[1:])
 
-    def _flattened(self, stack: Any, picture: np.ndarray) -> None:
-        self.widget.scan.choose(layers.add_projection(self.viewer, stack, picture))
+    def _flattened(self, stack: Any, axis: int, picture: np.ndarray) -> None:
+        self.widget.scan.choose(layers.add_projection(self.viewer, stack, picture, axis))
         self.run()
 
     def _turn(self) -> None:

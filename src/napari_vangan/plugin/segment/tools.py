@@ -47,8 +47,10 @@ def proposing(snapshot: Callable[[], Result]) -> Work[list[Any]]:
 
 
 class Tools(QObject):
-    def __init__(self, session: Session, runner: Runner) -> None:
+    def __init__(self, session: Session, runner: Runner, on_show: Callable[[], bool]) -> None:
+        """The keys do nothing unless `on_show()`: with no widget, nothing would tell of a tool in hand."""
         super().__init__(session)
+        self._on_show = on_show
         self._session, self._viewer, self._runner = session, session.viewer, runner
         self.tool: str | None = None
         self.proposal: Any = None  # the one on show
@@ -193,7 +195,7 @@ class Tools(QObject):
             mask.bind_key("Escape", self._on_key(partial(self.choose, None)), overwrite=True)
 
     def _on_key(self, act: Callable[[], object]) -> Callable[[Any], None]:
-        return lambda _layer: self._attempt(act)
+        return lambda _layer: self._attempt(act) if self._on_show() else None
 
     def _attempt(self, act: Callable[[], object]) -> None:
         try:

@@ -46,6 +46,8 @@ class SegmentWidget(Panel):
         self.body.setStretchFactor(self.measure.form.native, 1)
         self.footer.addWidget(self.measure.export_button)
 
+        workspace.widgets.add(self)
+        self.dismissed.connect(self._put_tools_away)
         workspace.said.connect(self.status.say)
         workspace.restored.connect(self._restored)
         for event in ("inserted", "removed", "renamed"):
@@ -91,7 +93,7 @@ class SegmentWidget(Panel):
             self._first_settings = Settings(model=last.model, **last.of("mask"))
             self.current.session.changed.disconnect(self.refresh)
             self.current.session.outdated.disconnect(self._outdated)
-            self.current.tools.choose(None)
+        self._put_tools_away()
         ndim, self.current = self._ndim, None
         if layer is not None:
             self._ndim = placement.spatial_ndim(layer)
@@ -141,6 +143,10 @@ class SegmentWidget(Panel):
             if controls is not None:
                 self.footer.addWidget(controls)
                 controls.show()
+
+    def _put_tools_away(self) -> None:
+        if self.current is not None:
+            self.current.tools.choose(None)
 
     def _restored(self, layer: Layer) -> None:
         self.scan.choose(layer)

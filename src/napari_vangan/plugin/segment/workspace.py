@@ -2,6 +2,7 @@
 
 import weakref
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from napari.layers import Layer
@@ -37,6 +38,7 @@ class Workspace(QObject):
         super().__init__()
         self._viewer = weakref.ref(viewer)
         self.runner = Runner(self)
+        self.widgets: weakref.WeakSet[Any] = weakref.WeakSet()
         self._scans: dict[Layer, OpenScan] = {}
         viewer.layers.events.removed.connect(self._forget)
 
@@ -53,7 +55,8 @@ class Workspace(QObject):
             session = Session(self._viewer(), layer, settings or Settings())
             session.said.connect(self.said)
             jobs = Jobs(session, self.runner)
-            self._scans[layer] = OpenScan(session, jobs, Overlays(session, jobs), Tools(session, self.runner))
+            tools = Tools(session, self.runner, partial(self._on_show, weakref.ref(layer)))
+            self._scans[layer] = OpenScan(session, jobs, Overlays(session, jobs), tools)
         return self._scans[layer]
 
     def restore(self, layer: Layer, result: Result, *, review_controls: Any = None) -> OpenScan:
@@ -81,6 +84,9 @@ class Workspace(QObject):
             if (result := scans.notes(layer).pop("saved").result) is not None:
                 self.restore(layer, result)
         return bool(waiting)
+
+    def _on_show(self, layer: "weakref.ref[Layer]") -> bool:
+        return any(not widget.closed and widget.scan.layer is layer() for widget in self.widgets)
 
     def _forget(self, event: Any) -> None:
         if (opened := self._scans.pop(event.value, None)) is not None:

@@ -192,7 +192,12 @@ def show_lines(viewer: Any, scan: Layer, role: str, steps: np.ndarray, colours: 
 
 
 def show_points(viewer: Any, scan: Layer, role: str, points: Any, colour: Any, **style: Any) -> Points:
-    options: dict[str, Any] = ON_TOP | {"face_color": colour, "border_width": 0, "opacity": 0.85}
+    options: dict[str, Any] = ON_TOP | {
+        "face_color": colour,
+        "border_color": colour,
+        "border_width": 0,
+        "opacity": 0.85,
+    }
     options |= {"size": 3, "canvas_size_limits": (6, 14)} | style
     inside = np.clip(points, 0, np.subtract(placement.spatial_shape(scan), 1))  # or the sliders would grow
     layer = add(viewer, scan, role, Points, inside.astype(float), **options)

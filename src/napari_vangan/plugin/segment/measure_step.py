@@ -55,7 +55,7 @@ class MeasureStep(Step):
         self._bar.setFixedHeight(8)
         self._key: ColourKey | None = None
         self._colouring = Row(
-            self.colour, self._ends[0], self._bar, self._ends[1], label="Colour by", stretch=(2, 0, 1, 0)
+            self.colour, self._ends[0], self._bar, self._ends[1], label="Colour by", stretch=(3, 0, 1, 0)
         )
         self.switches = {name: QCheckBox(text) for name, (text, _) in SWITCHES.items()}
         for name, switch in self.switches.items():

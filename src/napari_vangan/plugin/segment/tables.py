@@ -159,6 +159,7 @@ class ColumnsModel(QAbstractTableModel):
 def sortable_table(parent: QWidget) -> Any:
     table: Any = QTableView()
     table.setModel(ColumnsModel(parent))
+    table.setStyleSheet("QHeaderView::section { padding: 2px 0; }")
     _tighten(table)
     table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
     table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -210,8 +211,8 @@ class SegmentsView(QWidget):
         side.addLayout(controls)
         side.addWidget(self.histogram, 1)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.table, 2)
-        layout.addLayout(side, 1)
+        layout.addWidget(self.table, 7)
+        layout.addLayout(side, 3)
 
     def display(self, segments: "pd.DataFrame | None", rows: np.ndarray) -> None:
         columns = {} if segments is None else {heading(name): segments[name].to_numpy() for name in segments}

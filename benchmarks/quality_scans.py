@@ -123,15 +123,18 @@ def photographs(folder, count, width):
         path, rng = paths[seed % len(paths)], np.random.default_rng(seed)
         photograph, label = Image.open(path), Image.open(path.with_name(f"{path.stem}_truth.png"))
         size = width, round(width * photograph.height / photograph.width)
-        green = np.array(photograph.resize(size, Image.Resampling.BOX), "f4")[..., 1]
-        seen = green > 12
-        fault, changed = spoiled(np.where(seen, -green, -np.median(green[seen])), rng)
+        colours = np.array(photograph.resize(size, Image.Resampling.BOX), "f4")
         truth = np.array(label.convert("L").resize(size, Image.Resampling.BOX)) > 127
-        yield Case(f"{path.stem}, {fault}", -changed, truth)
+        seen, green, fault = colours.max(axis=-1) > 25, colours[..., 1], "none"
+        if seed % 3:
+            fault, changed = spoiled(np.where(seen, -green, -np.median(green[seen])), rng)
+            change = (np.median(changed) - changed) - (green - np.median(green[seen]))
+            colours = np.where(seen[..., None], np.maximum(colours + change[..., None], 26), colours)
+        yield Case(f"{path.stem}, {fault}", vg.Scan(colours, "YXS"), truth)
 
 
 def pictures_to_fit():
-    yield from photographs("hrf", 42, 720)
+    yield from photographs("hrf", 42, 640)
     yield from without_vessels([0, 1], (256, 256))
 
 

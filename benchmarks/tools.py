@@ -1,4 +1,4 @@
-"""Join, Cut and Delete on drawn vessels and on simulated scans, and the time that checking a large scan takes.
+"""Join, Cut and Delete on drawn vessels and on simulated scans, and their time on a large one.
 
 python benchmarks/tools.py [--picture FILE] [--speed]
 """
@@ -67,7 +67,7 @@ def on_drawn_vessels():
 
 
 def on_simulated_scans(picture):
-    """The true mask of a winding network, less 25 voxels of a segment; and the model's mask, less a segment."""
+    """Join mends 25 voxels cut from the true mask. Delete takes branches from the model's mask."""
     dices, whole_parents, views = [], [], []
     for seed, kind in enumerate(("rsom", "skin", "tumour", "pact")):
         sample = synth.sample(kind, (80, 144, 144), seed)
@@ -97,9 +97,7 @@ def on_simulated_scans(picture):
             )
         views.append((f"Delete, {kind}", mask, edit))
     report("Join in simulated scans: Dice", dices)
-    print(
-        f"Delete in their masks takes a branch and breaks nothing: {sum(whole_parents)} of {len(whole_parents)}"
-    )
+    print(f"Delete takes a branch and breaks nothing: {sum(whole_parents)} of {len(whole_parents)}")
     if picture:
         draw(views, picture)
 
@@ -117,9 +115,9 @@ def draw(views, path):
     figure.savefig(path, dpi=90)
 
 
-def timed(work):
+def timed(work, *arguments, **options):
     started = time.process_time()
-    return work(), time.process_time() - started
+    return work(*arguments, **options), time.process_time() - started
 
 
 def speed():
@@ -127,32 +125,27 @@ def speed():
     sample = synth.sample("tumour", (140, 200, 200))
     vg.segment(sample.scan[:32, :32, :32], 20)
     scan = np.pad(sample.scan, [(0, 0), (0, 400), (0, 400)], "symmetric")
-    found, whole = timed(lambda: finish(inference.segmenting(scan, 20)))
+    found, whole = timed(finish, inference.segmenting(scan, 20))
+    print(f"Segmenting {scan.shape}: {whole:.1f} s")
     mask, evidence = found.probability > 0.5, {"image": scan, "probability": found.probability}
     measured = vg.measure(mask, 20)
-    paths = [path for path in measured.paths if len(path) > 20][::20][:15]
-    proofreading.join(cases.gap("arc", 3)[1], *cases.gap("arc", 3)[2], image=cases.gap("arc", 3)[0])
-    jobs = {
-        "Cut": lambda path: proofreading.cut(mask, path[len(path) // 2]),
-        "Delete": lambda path: proofreading.delete(mask, path[len(path) // 2]),
-        "Delete a network": lambda path: proofreading.delete(mask, path[0], network=True),
-    }
-    print(f"Segmenting {scan.shape}: {whole:.1f} s")
-    for title, job in jobs.items():
-        report(title, [timed(lambda: job(path))[1] / whole for path in paths], ".1%")  # noqa: B023
     ends = measured.nodes.loc[measured.nodes["kind"] == "end", ["z_um", "y_um", "x_um"]].to_numpy() / 20
-    pairs = [ends[list(pair)] for pair in sorted(KDTree(ends).query_pairs(30) - KDTree(ends).query_pairs(20))]
-    report(
-        "Join",
-        [timed(lambda: proofreading.join(mask, *pair, **evidence))[1] / whole for pair in pairs[:15]],
-        ".1%",
-    )
-    for title, job in {
-        "Quality": lambda: finish(proofreading.assessing(mask, 20, image=scan, segmentation=found)),
-        "The doubt map": lambda: proofreading.doubt_map(found.probability),
-        "Fifty proposals": lambda: finish(proofreading.proposing(mask, measured, **evidence)),
+    pairs = sorted(KDTree(ends).query_pairs(30) - KDTree(ends).query_pairs(20))
+    middles = [[path[len(path) // 2]] for path in measured.paths if len(path) > 20]
+    for title, tool, clicks, options in (
+        ("Join", proofreading.join, ends[pairs], evidence),
+        ("Cut", proofreading.cut, middles, {}),
+        ("Delete", proofreading.delete, middles, {}),
+        ("Delete a network", proofreading.delete, middles, {"network": True}),
+    ):
+        seconds = [timed(tool, mask, *points, **options)[1] for points in clicks[:: len(clicks) // 16 + 1]]
+        report(title, np.array(seconds[1:]) / whole, ".1%")  # the first also imports
+    for title, seconds in {
+        "Quality": timed(finish, proofreading.assessing(mask, 20, image=scan, segmentation=found))[1],
+        "The doubt map": timed(proofreading.doubt_map, found.probability)[1],
+        "Fifty proposals": timed(finish, proofreading.proposing(mask, measured, **evidence))[1],
     }.items():
-        print(f"{title}: {timed(job)[1] / whole:.1%}")
+        print(f"{title}: {seconds / whole:.1%}")
 
 
 if __name__ == "__main__":

@@ -64,6 +64,8 @@ def test_the_biomarkers(parts, mask):
         "epidermis_signal_density_HF": 1.5,
         "dermal_blood_volume_mm3": blood * 0.02**3,
         "dermal_volume_fraction_percent": 100 * blood / dermis,
+        "dermal_volume_mm3": dermis * 0.02**3,
+        "depth_reached_um": skin.reach_um,
         "small_vessels": 1,
         "large_vessels": 1,
         "dermal_vessels": 2,
@@ -165,6 +167,11 @@ def test_the_side_view_is_flat_with_the_bands_in_red_and_green(parts):
     view = side_view({"LF": parts[3], "HF": skin.epidermis}, Depths(SHAPE, CUBES, skin))
     assert (view[:THICKNESS] == (0, 255, 0)).all() and not view[THICKNESS:, :, 1:].any()
     assert (view[27:33, 10:70, 0] == 255).all() and not view[:25, :, 0].any()
+
+
+def test_dark_skin_does_not_dim_the_side_view(parts):
+    skin = sloping_skin()
+    assert (side_view(parts[3] + 50 * skin.epidermis, Depths(SHAPE, CUBES, skin))[27:33, 10:70] == 255).all()
 
 
 def test_a_vessel_that_follows_the_surface_has_one_colour(parts, mask):

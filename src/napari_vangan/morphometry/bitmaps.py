@@ -105,7 +105,7 @@ def around(words: np.ndarray, voxel: int, row: int, plane: int) -> int:
             three = words[index] >> shift | words[index + unsigned(1)] << unsigned(1) << (
                 unsigned(63) - shift
             )
-            code |= (np.int64(three) & 7) << (9 * z + 3 * y)
+            code |= (int(np.int64(three)) & 7) << (9 * z + 3 * y)
     return code & ~(1 << 13)
 
 

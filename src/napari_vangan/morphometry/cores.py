@@ -12,11 +12,11 @@ from napari_vangan.morphometry import territory
 from napari_vangan.morphometry.curves import Curves, norm, ratio, unit
 from napari_vangan.morphometry.graph import Graph
 from napari_vangan.morphometry.grid import Grid
-from napari_vangan.morphometry.sections import Sections, diameter, sections, tips
+from napari_vangan.morphometry.sections import FINE, Sections, diameter, sections, tips
 from napari_vangan.progress import Progress, Work
 
 TAPER = 0.25  # a tip, or a bump on it, widens by more than this much radius per length
-# Each of these is so many voxels, or so many times the voxel's longest side, or so many radii if that is more.
+# Each length is the greatest of so many voxels, so many of a voxel's longest side, and so many radii.
 STEP_VOXELS, STEP_SIDES, STEP_RADII = 0.77, 0.23, 0.25  # between sections: out of step with the voxels
 SMOOTHING_SIDES, SMOOTHING_RADII = 1.5, 0.6  # the σ of the Gaussian along a centreline
 DIRECTION_SIDES, DIRECTION_RADII = 6, 4  # the stretch over which a vessel's direction is taken
@@ -61,7 +61,7 @@ def finding_cores(grid: Grid, graph: Graph) -> Work[Cores]:
     lines = _moved_and_trimmed(rough, _centred(rough, cuts, graph.mean_radii), step, trim).smoothed(sigma)
 
     yield Progress("Measuring vessels", 0.6)
-    cuts = sections(grid, lines, limits, marks)
+    cuts = sections(grid, lines, limits, marks, FINE)
     level = np.abs(lines.tangents[:, 0]) < STEEP
     lateral, axial = (lines.mean(spread, level & (grid.ndim == 3)) for spread in cuts.spreads.T)
     diameters = lines.mean(diameter(np.maximum(cuts.sizes, _least_size(grid)), grid.ndim))

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_vangan.morphometry.bitmaps import Bitmap, around, pop_lowest, rank
+from napari_vangan.morphometry.bitmaps import Bitmap, around, count_bits, pop_lowest, rank
 from napari_vangan.morphometry.compiled import kernel, unsigned
 from napari_vangan.morphometry.curves import Curves
 from napari_vangan.morphometry.grid import CENTRE, CUBE, NEXT_PLANE, NEXT_ROW, bits
@@ -88,7 +88,10 @@ def trace(parts: Components, skeleton: Bitmap, voxels: np.ndarray, radii: np.nda
 @kernel
 def _links(words: np.ndarray, before: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The (n, 2) ranks of the voxels that are linked."""
-    links, count = np.empty((CENTRE * len(voxels), 2), np.int64), 0
+    room = 0
+    for voxel in voxels:
+        room += count_bits(unsigned(around(words, voxel, offsets[NEXT_ROW], offsets[NEXT_PLANE])))
+    links, count = np.empty((room // 2, 2), np.int64), 0
     for i in range(len(voxels)):
         neighbours = around(words, voxels[i], offsets[NEXT_ROW], offsets[NEXT_PLANE])
         earlier = unsigned(neighbours & (1 << CENTRE) - 1)

@@ -156,7 +156,7 @@ _SIZES = [
            "Weighted by length, over the segments that have one",
            lambda v: v.mean("axial_diameter_um"), ndims=(3,)),
     Metric("vessel_volume_mm3", "Vessel volume", "mm³",
-           "Network volume by voxels: their number times the voxel's volume",
+           "Network volume by voxels: their number times the voxel's volume, so without an unstained lumen",
            lambda v: v.voxels.vessel_volume, in_a_picture=("vessel_area_mm2", "Vessel area", "mm²")),
     Metric("cylinder_volume_mm3", "Cylinder volume", "mm³",
            "Network volume by cylinders: the sum over segments. It leaves out tips and lumps, and counts the "
@@ -223,13 +223,18 @@ _SKIN = [
     Metric("dermal_blood_volume_mm3", "Dermal blood volume", "mm³",
            "Vessel volume from under the epidermis to the end of the range of depths",
            lambda v: v.voxels.dermal_vessel_volume, ndims=(3,)),
+    Metric("dermal_volume_mm3", "Dermal volume", "mm³", "The volume of that dermis, vessels included",
+           lambda v: v.voxels.dermal_volume, ndims=(3,), of_region=True),
     Metric("dermal_volume_fraction_percent", "Dermal vessel fraction", "%",
-           "Dermal blood volume / the volume of that dermis",
+           "Dermal blood volume / dermal volume",
            lambda v: 100 * _share(v.voxels.dermal_vessel_volume, v.voxels.dermal_volume),
            headline=14, ndims=(3,)),
     Metric("dermal_vessels", "Dermal vessels", "",
            "Segments whose middle lies under the epidermis: the small and the large vessels together",
            lambda v: int(v.is_dermal.sum()), ndims=(3,)),
+    Metric("depth_reached_um", "Depth reached", "µm",
+           "The depth below the surface that nine in ten columns of tissue reach within the scan",
+           lambda v: v.voxels.depth_reached_um, ndims=(3,), of_region=True),
 ]
 # fmt: on
 _TABLE = {

@@ -41,7 +41,7 @@ def _gaps(parts: Components) -> tuple[np.ndarray, np.ndarray]:
     ways = CUBE[:CENTRE] if grid.ndim == 3 else CUBE[9:CENTRE]
     steps = ways * np.rint(1 / grid.spacing).clip(1).astype(int)
     offsets = steps @ np.array([grid.plane, grid.row, 1])
-    found = np.empty((len(grid.vessel), 2), np.int64)
+    found = np.empty((len(grid.vessel) // 8, 2), np.int64)  # nearly always room enough
     while (count := _between_walls(grid.vessel.words, grid.inside.words, offsets, found)) > len(found):
         found = np.empty((count, 2), np.int64)
     gaps, ways = found[:count].T

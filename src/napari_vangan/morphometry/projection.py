@@ -44,7 +44,7 @@ def depth_projection(volume: Any, depths: Depths | None = None) -> np.ndarray:
     start, stop = depths.limits_um
     shares = ((levels - depths.zero) * depths.step_um - start) / (stop - start)
     hues = DEPTH_COLOURS(shares)[..., :3] if volume.ndim == 3 else np.ones(3)
-    return np.rint(255 * hues * _brightness(peaks)[..., None]).astype(np.uint8)
+    return np.rint(255 * hues * _brightness(peaks, peaks)[..., None]).astype(np.uint8)
 
 
 def side_view(signal: Any, depths: Depths, along: int = 0) -> np.ndarray:
@@ -54,7 +54,7 @@ def side_view(signal: Any, depths: Depths, along: int = 0) -> np.ndarray:
     ----------
     signal : Scan, array or dict of arrays
         One channel comes out grey. Several are red, green and blue, so RSOM's low band is red and its high
-        band green. Each is scaled to its own brightness.
+        band green. Each is scaled to its own brightness under the epidermis.
     depths : Depths
         Its skin is made level, and its range of depths is shown.
     along : int
@@ -70,7 +70,9 @@ def side_view(signal: Any, depths: Depths, along: int = 0) -> np.ndarray:
     start, stop = depths.limits_um
     first = first_planes(depths.zero + start / depths.step_um, depths.planes)
     levels = np.arange(round((stop - start) / depths.step_um) + (depths.depth_range is None))[:, None]
-    views = []
+    # Melanin can be many times brighter than blood, so the epidermis is left to saturate.
+    thickest = np.nanmax(depths.skin.epidermis_base - depths.skin.surface, initial=0) if depths.skin else 0
+    dermis, views = max(round(thickest - start / depths.step_um), 0), []
     for channel in list(checked_channels(signal, depths.shape).values())[:3]:
         view = np.zeros((len(levels), first.shape[1 - along]), np.float32)
         slices = np.moveaxis(depths.turned(channel), 1 + along, 0)
@@ -80,11 +82,13 @@ def side_view(signal: Any, depths: Depths, along: int = 0) -> np.ndarray:
             np.maximum(
                 view, values, out=view, where=(rows >= 0) & (rows < depths.planes) & np.isfinite(values)
             )
-        views.append(_brightness(view))
+        views.append(_brightness(view, view[dermis:]))
     colours = 3 * views if len(views) == 1 else [*views, 0 * views[0]][:3]
     return np.rint(255 * np.stack(colours, axis=-1)).astype(np.uint8)
 
 
-def _brightness(peaks: np.ndarray) -> np.ndarray:
-    white = np.percentile(peaks[peaks > 0], WHITE_PERCENTILE) if peaks.any() else 1
+def _brightness(peaks: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """From 0 to 1, scaled to the brightest of `part` unless that is black."""
+    part = part if part.any() else peaks
+    white = np.percentile(part[part > 0], WHITE_PERCENTILE) if part.any() else 1
     return np.minimum(peaks / white, 1)

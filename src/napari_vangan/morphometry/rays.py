@@ -9,7 +9,7 @@ import numpy as np
 from napari_vangan.morphometry.compiled import helper, unsigned
 from napari_vangan.morphometry.grid import TISSUE, VESSEL, VESSEL_OUTSIDE
 
-MAX_RAYS = 24
+MAX_RAYS = 32
 Vector = tuple[float, float, float]
 
 # One record holds every array, which shows the compiler that they do not overlap.

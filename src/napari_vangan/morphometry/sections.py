@@ -13,7 +13,7 @@ from napari_vangan.morphometry.grid import OUTSIDE, VESSEL_OUTSIDE, Grid
 from napari_vangan.morphometry.rays import BUNDLE, Vector, aim, cast, locate
 
 TIP_RADIUS_SHARE = 0.6  # the bundle of rays that finds a tip is this share of the vessel's radius wide
-TIP_MAX_RADIUS = 1.2  # or this many of a voxel's longest side
+TIP_MAX_RADIUS = 2.5  # or this many of a voxel's longest side
 
 
 def _symmetric(points: np.ndarray, turns: int) -> np.ndarray:
@@ -22,12 +22,18 @@ def _symmetric(points: np.ndarray, turns: int) -> np.ndarray:
     return (both * np.exp(2j * np.pi * np.arange(turns) / turns)).reshape(len(points), -1)
 
 
-# Fans of 16 directions. Each section takes the next, at an angle that steps by the golden ratio, so that
-# together they miss nothing.
-_FANS = _symmetric(np.exp(1j * np.pi / 8 * ((np.arange(55) * 34 + 27) % 55 + 0.5) / 55), 8)
+def _fans(rays: int) -> np.ndarray:
+    """Each section takes the next fan. Its angle steps by the golden ratio, so together they miss nothing."""
+    turns = (np.arange(55) * 34 + 27) % 55 + 0.5  # 34 / 55 is close to that ratio
+    return _symmetric(np.exp(2j * np.pi / rays * turns / 55), rays // 2)
+
+
+ROUGH, FINE = _fans(16), _fans(32)  # to find a vessel's course, and to measure it
 _FANS_IN_A_PICTURE = np.array([[1 + 0j, -1]])
 # Where a tip's rays start: each stands for an equal part of a disc, or of a line in a picture.
-_SPOTS = _symmetric(np.sqrt(np.array([1, 3, 5]) / 6) * np.exp(1j * np.radians([22.5, 9, 31])), 4).ravel()
+_SPOTS = _symmetric(
+    np.sqrt(np.array([1, 3, 5, 7]) / 8) * np.exp(1j * np.radians([22.5, 8, 36, 17])), 4
+).ravel()
 _SPOTS_IN_A_PICTURE = (np.arange(16) + 0.5) / 8 - 1 + 0j
 
 
@@ -48,10 +54,12 @@ def diameter(sizes: np.ndarray, ndim: int) -> np.ndarray:
     return sizes if ndim == 2 else np.sqrt(4 / np.pi * sizes)
 
 
-def sections(grid: Grid, curves: Curves, limits: np.ndarray, marks: np.ndarray | None = None) -> Sections:
+def sections(
+    grid: Grid, curves: Curves, limits: np.ndarray, marks: np.ndarray | None = None, fans: np.ndarray = ROUGH
+) -> Sections:
     """No ray goes further than its curve's limit, nor out of the territory that has its curve's mark."""
     marks = np.zeros(len(curves), np.uint8) if marks is None else marks
-    fans = _FANS if grid.ndim == 3 else _FANS_IN_A_PICTURE
+    fans = fans if grid.ndim == 3 else _FANS_IN_A_PICTURE
     found = _sections(
         grid.cells,
         grid.spacing,
@@ -78,7 +86,8 @@ def tips(
     reaches, cut = _bundles(
         grid.cells, grid.spacing, starts, directions, spread, spots, grid.ndim == 2, np.empty(1, BUNDLE)
     )
-    rounding = np.mean(np.abs(spots) ** 2) * spread**2 / (2 * np.maximum(radii, 1e-9))  # of a round tip
+    # How much further the middle of a round tip reaches than the rays do.
+    rounding = radii - np.sqrt(radii[:, None] ** 2 - np.abs(spots * spread[:, None]) ** 2).mean(axis=1)
     return reaches + np.where(cut, 0, rounding), cut
 
 

@@ -11,7 +11,7 @@ shallowest surroundings to the deepest, not in the array's order, so a flipped m
 
 import numpy as np
 
-from napari_vangan.morphometry.bitmaps import Bitmap, around, has, pop_lowest, put, rank
+from napari_vangan.morphometry.bitmaps import Bitmap, around, count_bits, has, pop_lowest, put, rank
 from napari_vangan.morphometry.compiled import helper, kernel, unsigned
 from napari_vangan.morphometry.grid import CENTRE, CUBE, NEXT_PLANE, NEXT_ROW, bits
 from napari_vangan.morphometry.simple_points import is_free, is_simple, mirrored
@@ -101,7 +101,7 @@ def _passes(spacing: np.ndarray, ndim: int) -> list[int]:
 def _rounded(distances: np.ndarray) -> np.ndarray:
     depths = np.empty(len(distances), np.uint16)
     for i in range(len(distances)):
-        depths[i] = min(np.int32(distances[i] * DEPTH_STEPS + 0.499), 2**16 - 1)
+        depths[i] = min(int(distances[i] * DEPTH_STEPS + 0.499), 2**16 - 1)
     return depths
 
 
@@ -253,7 +253,10 @@ def _take_away(
     for voxel in voxels:
         put(present, voxel, False)
         put(resting, voxel, False)
-    woken, count = np.empty(26 * len(voxels), np.int64), 0
+    room = 0
+    for voxel in voxels:
+        room += count_bits(unsigned(around(resting, voxel, offsets[NEXT_ROW], offsets[NEXT_PLANE])))
+    woken, count = np.empty(room, np.int64), 0
     for voxel in voxels:
         neighbours = unsigned(around(resting, voxel, offsets[NEXT_ROW], offsets[NEXT_PLANE]))
         while neighbours:

@@ -1,7 +1,7 @@
 """What is measured on the voxels themselves, with no skeleton. Volumes are in mm³, or mm² in a picture."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class VoxelCounts:
     distances_um: np.ndarray = field(init=False)  # from tissue to the nearest vessel
     dermal_vessel_volume: float = field(init=False)
     dermal_volume: float = field(init=False)
+    depth_reached_um: float = field(init=False)
     epidermis_thickness_um: float = field(init=False)
     epidermis_signal: dict[str, float] = field(init=False)
 
@@ -43,7 +44,9 @@ class VoxelCounts:
 def count_voxels(grid: Grid, region: np.ndarray | None, channels: Channels) -> VoxelCounts:
     """`region` is the user's own, before the skin and the range of depths narrowed it."""
     depths, skin = grid.depths, grid.depths.skin
-    vessel, tissue = (_volumes_below(grid, voxels, depths.zero) for voxels in (grid.vessel, grid.inside))
+    vessel, tissue = (
+        _volumes_below(grid, voxels, skin.surface if skin else None) for voxels in (grid.vessel, grid.inside)
+    )
     if not tissue.any():
         raise NoTissueError(
             "There is no tissue to measure: no part of the region lies below the surface and within the "
@@ -55,6 +58,7 @@ def count_voxels(grid: Grid, region: np.ndarray | None, channels: Channels) -> V
             float(_volumes_below(grid, voxels, skin.epidermis_base).sum())
             for voxels in (grid.vessel, grid.inside)
         )
+        counts.depth_reached_um = replace(skin, voxel_size=depths.voxel_size).reach_um
         columns = (skin.surface >= -0.5) & (skin.epidermis_base < skin.planes - 0.5)
         if region is not None:
             columns &= depths.turned(region).any(axis=0)
@@ -91,13 +95,15 @@ def fractal_dimension(grid: Grid) -> float:
     return float(-np.polyfit(np.log(sides), np.log(counts), 1)[0])
 
 
-def _volumes_below(grid: Grid, voxels: Bitmap, levels: np.ndarray) -> np.ndarray:
-    """The volume of `voxels` in each layer below a map of levels."""
-    planes = grid.depths.planes
-    first = np.pad(first_planes(levels, planes) + 1, 1).ravel()
-    counts = _changes_by_layer(voxels.words, first, planes + 2 - min(first.min(), 0)).cumsum()
-    layers = max(planes - int(first_planes(np.fmin.reduce(levels, axis=None), planes)), 0)
-    return counts[:layers] * math.prod(side / 1e3 for side in grid.depths.voxel_size)
+def _volumes_below(grid: Grid, voxels: Bitmap, levels: np.ndarray | None) -> np.ndarray:
+    """The volume of `voxels` in each layer below a map of levels or, with none, in each plane."""
+    planes, voxel = grid.depths.planes, math.prod(side / 1e3 for side in grid.depths.voxel_size)
+    if levels is None:
+        return np.diff(voxels.ranks(np.arange(1, planes + 2) * grid.plane)) * voxel
+    first = first_planes(levels, planes)
+    layers = max(planes - int(first.min()), 0)
+    changes = _changes_by_layer(voxels.words, np.pad(first + 1, 1).ravel(), max(layers, planes) + 3)
+    return changes.cumsum()[:layers] * voxel
 
 
 @kernel

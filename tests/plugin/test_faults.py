@@ -113,6 +113,7 @@ def test_a_change_during_a_run_makes_its_result_stale(widget, scan, model, wait)
         (RuntimeError("CUDA out of memory"), "Out of memory"),
         (MemoryError(), "Out of memory"),
         (InputError("It is all NaN."), "It is all NaN."),
+        (type("WindowsError", (OSError,), {"winerror": 1114})(), "old Qt"),
         (RuntimeError("odd"), "RuntimeError: odd"),
     ],
 )

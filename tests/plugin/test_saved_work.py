@@ -3,12 +3,13 @@
 import npe2
 import numpy as np
 import pytest
+import tifffile
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QLabel, QPushButton
 
 import napari_vangan as vg
 from napari_vangan import io
-from napari_vangan.plugin import history
+from napari_vangan.plugin import history, layers
 from napari_vangan.plugin.segment.review import open_result
 from napari_vangan.plugin.segment.widget import SegmentWidget
 
@@ -81,15 +82,56 @@ def test_a_dropped_result_is_ready_to_go_on(
     after = restarted()
     after.viewer.open(export.record.with_name(f"m1_{part}"), plugin="napari-vangan")
     wait(after, lambda: after.current and after.current.jobs.up_to_date)
-    layers = after.viewer.layers
-    assert np.array_equal(layers["m1"].data, tubes)
-    assert np.array_equal(layers["m1 mask"].data, mask.data)
+    restored = after.viewer.layers
+    assert np.array_equal(restored["m1"].data, tubes)
+    assert np.array_equal(restored["m1 mask"].data, mask.data)
     assert (after.check.slider.value(), after.measure.region.current_choice) == (30, "top (saved)")
     assert after.chosen.session.result.summary["total_length_um"] == pytest.approx(summary["total_length_um"])
     for each in (widget, after):
         each.check.slider.setValue(5)
-    assert np.array_equal(layers["m1 mask"].data, mask.data)
+    assert np.array_equal(restored["m1 mask"].data, mask.data)
     assert after.measure.export_button.isEnabled()
+
+
+def test_a_result_whose_scan_has_gone_can_be_corrected_but_not_segmented(
+    widget, tubes, wait, export, tmp_path
+):
+    io.write_tiff(tmp_path / "m1.tif", tubes, (20, 20, 20))
+    record = vg.analyze(tmp_path / "m1.tif").save(tmp_path / "results")
+    (tmp_path / "m1.tif").unlink()
+    for _ in range(2):  # the second layer's name gets a number, which its files do not
+        widget.scan.open(record)
+        wait(widget)
+    assert "not found" in widget.status.text()
+    widget.segment.run_button.click()
+    assert "open the scan itself" in widget.status.text()
+    widget.chosen.tools.mend("delete", (16, 40, 20))
+    assert export()[0][["scan", "components"]].tolist() == ["m1", 2]
+
+
+@pytest.mark.parametrize("axes", ["CZYX", "TZYX", "bands"])
+def test_a_channel_a_time_point_or_two_bands_come_back(
+    viewer, widget, tubes, segment, export, wait, tmp_path, axes
+):
+    data, path = np.stack([tubes[::-1], tubes]), tmp_path / "m1.tif"
+    if axes == "bands":
+        data = np.stack([*np.uint8(data * 255), np.zeros(tubes.shape, np.uint8)], axis=-1)
+    stored = {"CZYX": (data.swapaxes(0, 1), "ZCYX"), "TZYX": (data, "TZYX"), "bands": (data, "ZYXS")}[axes]
+    tifffile.imwrite(path, stored[0], imagej=True, metadata={"axes": stored[1]})
+    widget.scan.open(path)
+    wait(widget)
+    widget.scan.choose(viewer.layers[-1])
+    widget.scan.times[0].value = 1
+    widget.scan.voxel_size.value = (20, 20, 20)
+    expected = segment().data.copy()
+    export()
+    viewer.layers.clear()
+    widget.scan.open(export.record)
+    wait(widget)
+    assert widget.chosen.session.result.scan_found
+    assert len([layer for layer in viewer.layers if not layers.role_of(layer)]) == 1 + (axes == "bands")
+    assert np.array_equal(segment().data, expected)
+    assert axes == "bands" or np.array_equal(expected, tubes > 0.5)
 
 
 def test_a_review_is_blind_and_gives_the_corrections_back(viewer, widget, model, tubes, measured, tmp_path):

@@ -1,6 +1,7 @@
 """From a layer to a `Scan`, whether the layer is lazy, multiscale, RGB, 4D or one band of a pair."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -38,7 +39,10 @@ def bands(viewer: Any, layer: Layer) -> list[Layer]:
 
 
 def name_of(viewer: Any, layer: Layer) -> str:
-    return notes(layer)["name"] if len(bands(viewer, layer)) == 2 else layer.name
+    """The layer's name, less its band or the number that napari adds to a name that is taken."""
+    opened_as = notes(layer).get("name")
+    unchanged = len(bands(viewer, layer)) == 2 or re.sub(r" \[\d+\]$", "", layer.name) == opened_as
+    return opened_as if unchanged and opened_as else layer.name
 
 
 def leading_shape(layer: Layer) -> tuple[int, ...]:

@@ -139,6 +139,8 @@ class Jobs(QObject):
     def segment(self, then: Callable[[], object] = lambda: None, *, quiet: bool = False) -> None:
         """Run the model or, if the layer is a mask, read it."""
         session = self._session
+        if session.latest and not session.latest.scan_found and not session.is_mask:
+            raise InputError("This layer only stands in for a scan that was not found: open the scan itself.")
         scans.check_fits(session.layer, SEGMENTING_BYTES)
         read = scans.scan_reader(self._viewer, session.layer)
         options = {"name": session.name, "device": self.device, "is_mask": session.is_mask or None}

@@ -149,7 +149,9 @@ class Overlays(QObject):
         """Clear away what was drawn for the last result, and make sure that the new one can be seen."""
         layers.remove(self._viewer, self._scan, "skeleton", "junctions", "selected vessel", "doubt")
         self.hide_depth_map()
-        if self._session.is_mask and self._drawn_paths is None:
+        if self._session.is_mask:
+            if self._drawn_paths is not None:
+                return  # it was read again, because the user is painting on it
             self._scan.visible = False  # its copy takes the corrections
         mask, dims = self._session.mask_layer, self._viewer.dims
         if mask is not None and not self._session.is_mask:

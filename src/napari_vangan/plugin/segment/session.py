@@ -216,10 +216,10 @@ class Session(QObject):
             mask = self._mask = layers.add(
                 self.viewer, self.layer, "mask", MaskLayer, probability, self.settings, self.history, **style
             )
+            self.viewer.layers.selection.active = mask
         else:
             mask.probability = probability
             mask.show(self.settings)
-        self.viewer.layers.selection.active = mask
         self._pending = {"roi", "corrections"} if mask.history.can_undo or not fresh else {"roi"}
         self.adopted.emit()
         self.outdate()

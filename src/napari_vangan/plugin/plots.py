@@ -1,58 +1,74 @@
 """Small matplotlib plots in the colours of napari's theme."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from matplotlib.figure import Figure
-from qtpy.QtCore import QEvent, QSize
-from qtpy.QtWidgets import QSizePolicy
+from qtpy.QtCore import QSize
+from qtpy.QtGui import QImage, QPainter
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DPI = 100
 LINE_COLOURS = ("#4f8ff7", "#f28e2b", "#33b07a", "#e15759", "#b07ae0", "#b5a021")
 SIDE_VIEW_GAMMA = 0.6  # deep vessels are far dimmer than the epidermis
 CURVE_POINTS = 60  # a training curve is averaged down to this many
 
 
-class Plot(FigureCanvasQTAgg):
-    """A figure that `plot` fills in afresh, only while it is on screen."""
+class Plot(QWidget):
+    """A figure that `plot` fills in, only while it is on screen.
 
-    _outdated = True
+    matplotlib's own Qt canvas would be imported with the widget, which would then open slowly.
+    """
 
     def __init__(self, height: int, tip: str = "") -> None:
-        super().__init__(Figure(facecolor="none"))
+        super().__init__()
         self.setMinimumHeight(height)
         self.setToolTip(tip)
-        self.setStyleSheet("background: transparent;")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._has_data = False
+        self._drawn: tuple[object, QImage] | None = None  # with the size and colour that it was drawn in
 
-    def plot(self, figure: Figure) -> None:
+    def plot(self, figure: "Figure") -> None:
         raise NotImplementedError
 
-    def replot(self) -> None:
-        self._outdated = True
+    def replot(self, has_data: bool = True) -> None:
+        self._has_data, self._drawn = has_data, None
         self.update()
 
     def sizeHint(self) -> QSize:
         return QSize(100, self.minimumHeight())
 
-    def changeEvent(self, event: Any) -> None:
-        self._outdated |= event.type() == QEvent.Type.PaletteChange
-        super().changeEvent(event)
-
     def paintEvent(self, event: Any) -> None:
-        if self._outdated:
-            self._outdated = False
-            ink = self.palette().windowText().color().name()
-            inked = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
-            style: dict[Any, Any] = {"font.size": 8, "axes.facecolor": "none", "axes.spines.top": False}
-            style |= dict.fromkeys(inked, ink) | {"axes.spines.right": False}
-            with rc_context(style):
-                self.figure.clear()
-                self.plot(self.figure)
-                self.draw()
-        super().paintEvent(event)
+        if self._has_data:
+            look = (
+                self.width(),
+                self.height(),
+                self.devicePixelRatioF(),
+                self.palette().windowText().color().name(),
+            )
+            if self._drawn is None or self._drawn[0] != look:
+                self._drawn = look, self._render(*look)
+            with QPainter(self) as painter:
+                painter.drawImage(self.rect(), self._drawn[1])
+
+    def _render(self, width: int, height: int, ratio: float, ink: str) -> QImage:
+        from matplotlib import rc_context
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+
+        inked = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
+        style: dict[Any, Any] = dict.fromkeys(inked, ink) | {"font.size": 8, "axes.facecolor": "none"}
+        with rc_context(style | {"axes.spines.top": False, "axes.spines.right": False}):
+            canvas = FigureCanvasAgg(Figure((width / DPI, height / DPI), DPI * ratio, facecolor="none"))
+            self.plot(canvas.figure)
+            canvas.draw()
+        pixels = np.asarray(canvas.buffer_rgba())
+        return QImage(
+            pixels.tobytes(), pixels.shape[1], pixels.shape[0], QImage.Format.Format_RGBA8888
+        ).copy()
 
 
 class ThresholdHistogram(Plot):
@@ -65,11 +81,13 @@ class ThresholdHistogram(Plot):
         self._colour, self._counts, self._threshold = colour, np.zeros(1), 0.5
 
     def display(self, counts: np.ndarray | None, threshold: float) -> None:
-        if counts is not self._counts or threshold != self._threshold:
-            self._counts, self._threshold = np.zeros(1) if counts is None else counts, threshold
+        if counts is None:
+            self.replot(has_data=False)
+        elif counts is not self._counts or threshold != self._threshold or not self._has_data:
+            self._counts, self._threshold = counts, threshold
             self.replot()
 
-    def plot(self, figure: Figure) -> None:
+    def plot(self, figure: "Figure") -> None:
         from matplotlib.patches import Polygon
 
         # Drawn on the bare figure: making axes would take longer than the rest of a slider step.
@@ -100,7 +118,7 @@ class Histogram(Plot):
         self.counts, self._edges = np.histogram(values, bins, (low, high))
         self.replot()
 
-    def plot(self, figure: Figure) -> None:
+    def plot(self, figure: "Figure") -> None:
         figure.set_layout_engine("constrained")
         axes = figure.add_subplot(ylabel="Segments")
         axes.stairs(self.counts, self._edges, fill=True, color=LINE_COLOURS[0])
@@ -119,7 +137,7 @@ class Profile(Plot):
         self.x, self.y = x, y
         self.replot()
 
-    def plot(self, figure: Figure) -> None:
+    def plot(self, figure: "Figure") -> None:
         figure.set_layout_engine("constrained")
         axes = figure.add_subplot(**self._labels)
         axes.plot(self.x, self.y, color=LINE_COLOURS[0])
@@ -141,7 +159,7 @@ class SideView(Plot):
         self.picture, self._extent, self._unit = picture, (0, width, depths[1], depths[0]), unit
         self.replot()
 
-    def plot(self, figure: Figure) -> None:
+    def plot(self, figure: "Figure") -> None:
         if self.picture is not None:
             figure.set_layout_engine("constrained")
             axes = figure.add_subplot(xlabel=f"Across ({self._unit})", ylabel=f"Depth ({self._unit})")
@@ -163,7 +181,7 @@ class Curves(Plot):
         if longest < 10 or longest % 10 == 0:  # plotting every step would slow training down
             self.replot()
 
-    def plot(self, figure: Figure) -> None:
+    def plot(self, figure: "Figure") -> None:
         axes = figure.add_axes((0.01, 0.42, 0.96, 0.56), yticks=[])
         for colour, (name, points) in zip(LINE_COLOURS, self.series.items(), strict=False):
             parts = np.array_split(np.array(points), min(len(points), CURVE_POINTS))
@@ -182,9 +200,9 @@ class Pictures(Plot):
 
     def display(self, pictures: Mapping[str, np.ndarray]) -> None:
         self.images = dict(pictures)
-        self.replot()
+        self.replot(bool(pictures))
 
-    def plot(self, figure: Figure) -> None:
+    def plot(self, figure: "Figure") -> None:
         figure.subplots_adjust(0, 0, 1, 1 - 18 / max(self.height(), 36), wspace=0.03)
         for at, (name, picture) in enumerate(self.images.items(), 1):
             axes = figure.add_subplot(1, len(self.images), at)

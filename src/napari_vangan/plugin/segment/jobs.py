@@ -19,7 +19,7 @@ from napari_vangan.errors import InputError
 from napari_vangan.pipeline import Result, masks
 from napari_vangan.plugin import layers, placement, scans
 from napari_vangan.plugin.segment.session import Session, fingerprint
-from napari_vangan.plugin.workers import Job, Runner, calling
+from napari_vangan.plugin.workers import Job, Runner
 from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.settings import Acquisition, Settings
 
@@ -87,6 +87,13 @@ def measuring(snapshot: Callable[[], Result], version: int) -> Work[Measured]:
         traced = yield from result.measuring()
         result.summary, result.region_summaries  # noqa: B018
     return Measured(result, traced.paths, version)
+
+
+def counting(probability: np.ndarray) -> Work[np.ndarray]:
+    yield Progress("Counting", 0)
+    import matplotlib.figure  # noqa: F401  (here, so that plotting the counts does not hold up the window)
+
+    return masks.histogram(probability)
 
 
 def exporting(measure: Work[Measured], folder: Path, centre: Any) -> Work[tuple[Measured, Path]]:
@@ -201,7 +208,7 @@ class Jobs(QObject):
             return True
         wanted: dict[str, tuple[object, Callable[[], Work[Any]]]] = {}
         if session.histogram is None and result.probability is not None:
-            wanted["histogram"] = session, partial(calling, "Counting", masks.histogram, result.probability)
+            wanted["histogram"] = session, partial(counting, result.probability)
         if self.up_to_date:
             wanted["quality"] = self, result.assessing
         if self.up_to_date and result.is_measured and result.probability is not None:

@@ -88,3 +88,4 @@ def test_a_range_spans_the_doubtful_vessel(sure_and_faint):
 
     ranges = finish(ranging(0.5, summarise, finish(summarise(0.5))))
     assert ranges["total_length_um"] == pytest.approx((1200, 2400), rel=0.05)
+    assert (ranges["components"], ranges["loops"]) == ((1, 2), (0, 0))

@@ -67,7 +67,7 @@ def doubt_map(probability: Any, threshold: float = 0.5, corrections: np.ndarray 
 def ranging(
     threshold: float, summarise: Callable[[float], Work[Mapping[str, Any]]], summary: Mapping[str, Any]
 ) -> Work[dict[str, tuple[float, float]]]:
-    """The least and greatest of each headline metric over three thresholds. See `RANGE_COVERS`.
+    """The least and greatest of each headline metric and count over three thresholds: see `RANGE_COVERS`.
 
     Parameters
     ----------
@@ -87,7 +87,7 @@ def ranging(
         moved = factor * threshold / (factor * threshold + 1 - threshold)
         summaries.append((yield from subprogress(summarise(moved), half / 2, (half + 1) / 2)))
     ranges = {}
-    for key in morphometry.HEADLINE:
+    for key in (*morphometry.HEADLINE, "components", "loops"):
         values = [one[key] for one in summaries if one.get(key) is not None and np.isfinite(one[key])]
         if values and summary.get(key) in values:
             ranges[key] = min(values), max(values)

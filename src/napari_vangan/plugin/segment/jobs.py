@@ -1,12 +1,7 @@
-"""The slow things that are done to an open scan: segmenting, measuring and exporting.
-
-The functions run in a worker, and touch no layer or control. `Jobs` starts them and takes in what they give.
-"""
+"""Starting the slow things that are done to an open scan, and taking in what they give."""
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,111 +9,28 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QObject, Signal
 
-from napari_vangan import io, pipeline
+from napari_vangan import pipeline
 from napari_vangan.errors import InputError
-from napari_vangan.pipeline import Result, masks
+from napari_vangan.pipeline import Result
 from napari_vangan.plugin import layers, placement, scans
-from napari_vangan.plugin.segment.session import Session, fingerprint
+from napari_vangan.plugin.segment.session import Session
+from napari_vangan.plugin.segment.work import (
+    Measured,
+    analyzing,
+    counting,
+    exporting,
+    identifying,
+    measuring,
+    previewing,
+    viewing,
+)
 from napari_vangan.plugin.workers import Job, Runner
-from napari_vangan.progress import Progress, Work, subprogress
-from napari_vangan.settings import Acquisition, Settings
+from napari_vangan.progress import Work
+from napari_vangan.settings import Settings
 
 SEGMENTING_BYTES = 12  # for each voxel: the scan, its probabilities and the mask layer
 DRAWING_SHARE = 0.03  # of the time, at most, goes on showing finished tiles
 NEEDS_SIZE = "Metrics need a voxel size: give it in step 1."
-
-ScanReader = Callable[[], io.Scan]
-
-
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """A result whose tables are ready, if it has a voxel size."""
-
-    result: Result
-    paths: list[np.ndarray]  # smooth centrelines, in voxels
-    version: int  # of the session, when its snapshot was taken
-
-
-def analyzing(read: ScanReader, settings: Settings, **options: Any) -> Work[tuple[Result, str]]:
-    """The result, and the scan's fingerprint."""
-    yield Progress("Reading", 0)
-    scan = read()
-    settings = replace(settings, channel=None, time=None, depth_axis=None)  # the layer is already one stack
-    result = yield from subprogress(pipeline.analyzing(scan, settings, **options), 0, 0.98)
-    yield Progress("Making the mask", 0.98)
-    if result.segmentation is not None:
-        from napari_vangan.inference import devices
-
-        if options.get("device") is None and (note := devices.fallback_note()) not in (None, *result.notes):
-            result = replace(result, notes=(*result.notes, str(note)))
-    return result, fingerprint(scan)
-
-
-def previewing(read: ScanReader, settings: Settings, box: Any, device: str | None) -> Work[np.ndarray]:
-    yield Progress("Loading the model", 0)
-    from napari_vangan.inference import segmenting
-
-    return (yield from segmenting(read(), None, settings, region=box, device=device)).probability
-
-
-def identifying(read: ScanReader, settings: Settings, device: str | None) -> Work[Acquisition | None]:
-    yield Progress("Looking at the scan", 0)
-    from napari_vangan import inference
-    from napari_vangan.inference import pictures
-
-    with suppress(InputError):  # Segment will say what is wrong with the scan
-        if len((scan := read()).shape) == 2:
-            return Acquisition(vessels=pictures.vessel_shade(scan.image()))
-        return inference.identify(scan, settings, device=device)
-    return None
-
-
-def measuring(snapshot: Callable[[], Result], version: int) -> Work[Measured]:
-    """The mask without its small objects is given as a detail, as soon as it is known."""
-    yield Progress("Measuring", 0)
-    result = snapshot()
-    if result.settings.min_size > 1:
-        yield Progress("Measuring", 0, result.uncorrected)
-    if result.voxel_size is None:  # centrelines can be drawn in voxels, and nothing else is shown
-        from napari_vangan import morphometry
-
-        traced = yield from morphometry.measuring(result.mask & result.tissue, 1)
-    else:
-        traced = yield from result.measuring()
-        result.summary, result.region_summaries  # noqa: B018
-    return Measured(result, traced.paths, version)
-
-
-def counting(probability: np.ndarray) -> Work[np.ndarray]:
-    yield Progress("Counting", 0)
-    import matplotlib.figure  # noqa: F401  (here, so that plotting the counts does not hold up the window)
-
-    return masks.histogram(probability)
-
-
-def exporting(measure: Work[Measured], folder: Path, centre: Any) -> Work[tuple[Measured, Path]]:
-    measured = yield from subprogress(measure, 0, 0.4)
-    result, parts = measured.result, {}
-    if centre is not None:
-        parts["sholl.csv"] = lambda path: io.write_csv(path, result.measurements.sholl(centre))
-    extra = None if centre is None else {"sholl_centre": [int(at) for at in centre]}
-    saving = pipeline.saving(result, folder, extras=True, parts=parts, extra=extra)
-    return measured, (yield from subprogress(saving, 0.4, 1))
-
-
-def viewing(read: ScanReader, snapshot: Callable[[], Result] | None, *, side: bool) -> Work[tuple[Any, Any]]:
-    """The scan from the side or the vessels from above, as RGB, and the `Depths` behind the picture.
-
-    Until there is a result, the scan stands in for the vessels.
-    """
-    yield Progress("Projecting", 0)
-    from napari_vangan.morphometry import projection
-
-    result = snapshot() if snapshot else Result(read(), Settings(), None)
-    depths = result.depths
-    if side:
-        return projection.side_view(result.scan, depths), depths
-    return projection.depth_projection(result.mask if snapshot else result.scan.image(), depths), depths
 
 
 class Jobs(QObject):

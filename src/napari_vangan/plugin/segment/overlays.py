@@ -11,9 +11,10 @@ from qtpy.QtCore import QObject
 
 from napari_vangan.plugin import layers, placement, scans
 from napari_vangan.plugin.formatting import fitting_unit, number_text
-from napari_vangan.plugin.segment.jobs import Jobs, Measured
+from napari_vangan.plugin.segment.jobs import Jobs
 from napari_vangan.plugin.segment.session import Session
 from napari_vangan.plugin.segment.skin_layers import SkinLayers
+from napari_vangan.plugin.segment.work import Measured
 
 COLOURINGS = {
     "Diameter": "diameter_um",

@@ -4,8 +4,6 @@ Every Segment widget shows the same session for a scan, so they cannot disagree.
 window's thread. Workers get a `snapshot`, and hand back a `Result`.
 """
 
-import hashlib
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -26,16 +24,8 @@ from napari_vangan.plugin.segment import regions
 from napari_vangan.plugin.segment.watch import Watch
 from napari_vangan.settings import SETTINGS, Acquisition, Settings
 
-FINGERPRINT_VOXELS = 2_000_000  # sampled to recognise a scan
 PLACEMENT_EVENTS = ("scale", "units", "translate", "rotate", "shear", "affine", "data")
 MASK_STYLE: dict[str, Any] = {"opacity": 0.5, "iso_gradient_mode": "smooth"}
-
-
-def fingerprint(scan: io.Scan) -> str:
-    """Names a scan by its voxels, so that it is recognised under any name and in any format."""
-    step = math.ceil((scan.data.size / FINGERPRINT_VOXELS) ** (1 / 3))
-    sample = np.asarray(scan.data[(slice(None, None, step),) * scan.data.ndim], np.float32)
-    return hashlib.sha256(repr(scan.data.shape).encode() + sample.tobytes()).hexdigest()[:32]
 
 
 class Session(QObject):

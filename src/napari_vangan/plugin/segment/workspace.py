@@ -13,8 +13,9 @@ from napari_vangan.plugin import scans
 from napari_vangan.plugin.napari_private import unwrapped
 from napari_vangan.plugin.segment.jobs import Jobs
 from napari_vangan.plugin.segment.overlays import Overlays
-from napari_vangan.plugin.segment.session import Session, fingerprint
+from napari_vangan.plugin.segment.session import Session
 from napari_vangan.plugin.segment.tools import Tools
+from napari_vangan.plugin.segment.work import fingerprint
 from napari_vangan.plugin.workers import Runner
 from napari_vangan.settings import Settings
 

@@ -106,8 +106,10 @@ def _moved_and_trimmed(lines: Curves, points: np.ndarray, step: np.ndarray, trim
 
 
 def _headings(lines: Curves, trim: np.ndarray, span: np.ndarray) -> np.ndarray:
-    inner = np.minimum(trim + span, lines.lengths[:, None] - trim[:, ::-1])
-    return unit(lines.inside_ends(trim) - lines.inside_ends(inner))
+    """The way out of each end, over `span` of what `trim` leaves, and never over no length at all."""
+    outer = np.minimum(trim, lines.lengths[:, None] - SHORTEST_CORE)
+    inner = np.maximum(np.minimum(trim + span, lines.lengths[:, None] - trim[:, ::-1]), outer + SHORTEST_CORE)
+    return unit(lines.inside_ends(outer) - lines.inside_ends(inner))
 
 
 def _clear_of_ends(graph: Graph, rough: Curves, cuts: Sections) -> tuple[np.ndarray, np.ndarray]:

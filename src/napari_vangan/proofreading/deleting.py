@@ -100,7 +100,7 @@ def _without(patch: Patch, piece: np.ndarray, lines: Centrelines, segment: int) 
     own = lines.beyond_wall(segment, positions, reach)
     near = np.isfinite(own)
     others = np.full(np.count_nonzero(near), np.inf)
-    for other in np.delete(np.arange(len(lines)), segment):
+    for other in set(range(len(lines))) - {segment}:
         others = np.minimum(others, lines.beyond_wall(other, positions[near], reach))
     near[near] = (others > WALL) & (own[near] < np.maximum(others, 1))
     gone = np.zeros_like(piece)

@@ -14,8 +14,7 @@ from napari_vangan.proofreading.spacing import Size
 if TYPE_CHECKING:
     from napari_vangan.inference import Segmentation
 
-POOR = 0.55  # scores below this are poor
-GOOD = {3: 0.78, 2: 0.74}  # by the number of axes. Two people's labels of a photograph agree only to 0.78
+POOR, GOOD = 0.55, 0.74  # the verdict changes at these scores; GOOD is midway between F1s of 0.6 and 0.88
 TUBES = (0, 0.35, 0.55, 0.8)  # the shares of tubes at which shape alone allows a score of 0, POOR, GOOD and 1
 NOISY = 8  # bright vessels that stand fewer deviations than this above the noise are worth a mention
 SAMPLE = 200_000  # voxels that the noise is estimated from
@@ -92,18 +91,18 @@ def assessing(
         return Quality(
             0.0, "poor", (Reason(_EMPTY if segmentation else "The mask is empty. Check the file."),)
         )
-    made_of, good = shapes(mask, voxel_size), GOOD[mask.ndim]
-    score = float(np.interp(made_of.tubes, TUBES, (0, POOR, good, 1)))
-    reasons = [_misshapen(made_of, segmentation is not None)] if score < good else []
+    made_of = shapes(mask, voxel_size)
+    score = float(np.interp(made_of.tubes, TUBES, (0, POOR, GOOD, 1)))
+    reasons = [_misshapen(made_of, segmentation is not None)] if score < GOOD else []
     if segmentation is not None:
         yield Progress("Checking the mask", 0.5)
         found = evidence(mask, segmentation.probability, made_of)
         expected = fitted.predict("stack" if mask.ndim == 3 else "picture", found)
-        if expected < good:
+        if expected < GOOD:
             reasons += _doubts(image, segmentation)
         score = min(score, expected)
     score = np.floor(score * 100) / 100  # so that the score as it is shown agrees with the verdict
-    verdict = "good" if score >= good else "check" if score >= POOR else "poor"
+    verdict = "good" if score >= GOOD else "check" if score >= POOR else "poor"
     return Quality(float(score), verdict, tuple(map(Reason, reasons)))
 
 

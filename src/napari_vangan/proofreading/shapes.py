@@ -71,6 +71,6 @@ def shapes(mask: np.ndarray, voxel_size: Size) -> Shapes:
     spacing = spacing_of(voxel_size, mask.ndim)
     thickness, width, length = proportions(mask, spacing, voxels)
     # In a stack of a few slices, a wide vessel fills the depth and only seems flat.
-    sheets = (width >= FLAT * thickness) & (thickness < 0.7 * (mask.shape * spacing).min())
+    sheets = (width >= FLAT * thickness) & (thickness < 0.7 * (spacing * mask.shape).min())
     tubes = ~sheets & (length >= SLENDER * width)
     return Shapes(*(float(kind.mean()) for kind in (tubes, ~tubes & ~sheets, sheets)))

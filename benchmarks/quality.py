@@ -29,9 +29,9 @@ def segmented(case, model):
 def fit(rule, cases, model):
     evidence, true = [], []
     for case in cases:
-        probability = segmented(case, model).probability
-        if (mask := probability > 0.5).any():
-            evidence.append(quality.evidence(mask, probability, quality.shapes(mask, case.voxel_size)))
+        found = segmented(case, model)
+        if (mask := found.probability > 0.5).any():
+            evidence.append(quality.evidence(mask, found, case.scan, quality.shapes(mask, case.voxel_size)))
             true.append(f1(mask, case.truth))
     expected = fit_rule(rule, evidence, true, ridge=0.02)
     print(f"Rank correlation {spearmanr(expected, true)[0]:.2f}, error {np.std(expected - true):.2f}")
@@ -69,6 +69,10 @@ def score(cases, model, ranges):
                 held[key].append(inside)
     true, scores, good = map(np.array, zip(*rows, strict=True))
     print(f"{len(true)} scans: rank correlation {spearmanr(scores, true)[0]:.2f}", end=", ")
+    print(
+        f"{spearmanr(scores[scores > 0], true[scores > 0])[0]:.2f} over the {(scores > 0).sum()} above 0",
+        end=", ",
+    )
     print(f"median error {np.median(np.abs(scores - true)):.2f}")
     print(f"Under F1 0.6 and called good: {good[true < 0.6].sum()} of {(true < 0.6).sum()}")
     print(f"Over F1 0.88 and doubted: {(~good[true > 0.88]).sum()} of {(true > 0.88).sum()}")

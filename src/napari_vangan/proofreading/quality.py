@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 POOR, GOOD = 0.55, 0.74  # the verdict changes at these scores; GOOD is midway between F1s of 0.6 and 0.88
 TUBES = (0, 0.35, 0.55, 0.8)  # the shares of tubes at which shape alone allows a score of 0, POOR, GOOD and 1
-NOISY = 8  # bright vessels that stand fewer deviations than this above the noise are worth a mention
-SAMPLE = 200_000  # voxels that the noise is estimated from
+CLEAN = 10  # noise hides vessels if the brightest stand less than this many deviations above it
+SAMPLE = 100_000  # voxels that the noise is estimated from
 
 
 class Reason(str):
@@ -69,7 +69,7 @@ def assessing(
     image: Any = None,
     segmentation: "Segmentation | None" = None,
 ) -> Work[Quality]:
-    """Judge a mask by its shape, and by how sure the model was of it.
+    """Judge a mask by its shape, by how sure the model was of it, and by the scan's noise.
 
     Parameters
     ----------
@@ -78,7 +78,7 @@ def assessing(
     voxel_size : sequence of float, optional
         Only the voxels' shape matters. By default they are cubes.
     image : array, optional
-        The scan. It only helps to explain a low score.
+        The scan. Without it, a stack is taken to have little noise.
     segmentation : Segmentation, optional
         What the mask was thresholded from. A mask without one is judged by its shape alone.
 
@@ -96,25 +96,31 @@ def assessing(
     reasons = [_misshapen(made_of, segmentation is not None)] if score < GOOD else []
     if segmentation is not None:
         yield Progress("Checking the mask", 0.5)
-        found = evidence(mask, segmentation.probability, made_of)
+        found = evidence(mask, segmentation, image, made_of)
         expected = fitted.predict("stack" if mask.ndim == 3 else "picture", found)
         if expected < GOOD:
-            reasons += _doubts(image, segmentation)
+            reasons += _doubts(found)
         score = min(score, expected)
     score = np.floor(score * 100) / 100  # so that the score as it is shown agrees with the verdict
     verdict = "good" if score >= GOOD else "check" if score >= POOR else "poor"
     return Quality(float(score), verdict, tuple(map(Reason, reasons)))
 
 
-def evidence(mask: np.ndarray, probability: Any, made_of: Shapes) -> dict[str, float]:
+def evidence(mask: np.ndarray, segmentation: "Segmentation", image: Any, made_of: Shapes) -> dict[str, float]:
     """The terms of the fitted rule. The confidence is the F1 that the probabilities themselves expect."""
     within = total = 0.0
     for start in range(0, len(mask), step := max(2**22 // mask[0].size, 1)):  # a lazy array is read in parts
-        part = np.asarray(probability[start : start + step])
+        part = np.asarray(segmentation.probability[start : start + step])
         within += float(part[mask[start : start + step]].sum())
         total += float(part.sum())
     confidence = 2 * within / (np.count_nonzero(mask) + total)
-    return {"confidence": fitted.log_odds(confidence), "tubes": made_of.tubes}
+    found = {"confidence": fitted.log_odds(confidence), "tubes": made_of.tubes}
+    if mask.ndim == 3:  # the model cannot be unsure of a vessel that noise hides altogether
+        dark = getattr(segmentation.acquisition, "vessels", "") == "dark"
+        found["noise"] = (
+            0 if image is None else float(np.log(CLEAN / np.clip(_contrast(image, dark), 1, CLEAN)))
+        )
+    return found
 
 
 _EMPTY = (
@@ -136,19 +142,18 @@ def _misshapen(made_of: Shapes, segmented: bool) -> str:
     )
 
 
-def _doubts(image: Any, segmentation: "Segmentation") -> Iterator[str]:
-    stored = segmentation.acquisition
-    if stored is None:
+def _doubts(found: Mapping[str, float]) -> Iterator[str]:
+    if "noise" not in found:
         yield (
-            "The model is unsure of much of this mask. Look at the doubtful places, and check whether the "
+            "The model is unsure of parts of this mask. Look at the doubtful places, and check whether the "
             "vessels are set as bright or dark. A sharper or larger picture helps."
         )
         return
     yield (
-        "The model is unsure of much of this mask. Look at the doubtful places, and check the modality and "
+        "The model is unsure of parts of this mask. Look at the doubtful places, and check the modality and "
         "the direction of depth. If they are right, correct a few places and teach the model."
     )
-    if image is not None and (contrast := _contrast(image, stored.vessels == "dark")) < NOISY:
+    if (contrast := CLEAN / np.exp(found["noise"])) < 0.8 * CLEAN:
         yield (
             f"The scan is noisy: its brightest parts are only {contrast:.0f} times the noise, so faint "
             "vessels may be missing. Average more pulses or frames, or measure only the shallower depths."

@@ -1,13 +1,13 @@
 """How far a mask reaches from a point in every direction: a quick look at its shape, with no skeleton."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 # Where a ray is tested. The steps lengthen, so that a wide vessel costs no more than a thin one.
-DISTANCES = np.concatenate([np.arange(0.5, 4, 0.5), np.geomspace(4, 300, 33)])
-WALLS = np.append((np.append(0, DISTANCES[:-1]) + DISTANCES) / 2, DISTANCES[-1])  # by the first test to fail
+DISTANCES = np.concatenate([np.arange(0.75, 4, 0.75), np.geomspace(4.5, 300, 28)])
+WALLS = (np.append(0, DISTANCES[:-1]) + DISTANCES) / 2  # by the first test to fail
 
 
 def directions(ndim: int, count: int) -> np.ndarray:
@@ -28,35 +28,39 @@ class Rays:
 
     mask: np.ndarray
     spacing: np.ndarray
+    count: int = 18  # of directions, for each axis beyond the first
 
     @cached_property
     def ways(self) -> np.ndarray:
         """Unit vectors. The second half is the first, reversed."""
-        half = directions(len(self.spacing), 14 if len(self.spacing) == 2 else 37)
+        half = directions(len(self.spacing), self.count * (len(self.spacing) - 1))
         return np.vstack([half, -half])
 
-    def lengths(self, positions: np.ndarray) -> np.ndarray:
-        """(positions, ways)"""
-        starts = np.repeat(positions / self.spacing + 0.5, len(self.ways), axis=0).astype(np.float32).T
-        steps = np.tile(self.ways / self.spacing, (len(positions), 1)).astype(np.float32).T
-        passed, going = np.zeros(starts.shape[1], np.intp), np.arange(starts.shape[1])
-        shape = np.array(self.mask.shape)[:, None]
-        for distance in DISTANCES.tolist():
-            voxels = starts[:, going] + distance * steps[:, going]
-            inside = ((voxels >= 0) & (voxels < shape)).all(axis=0)
-            going = going[inside][self.mask[tuple(voxels[:, inside].astype(np.intp))] != 0]
-            if not len(going):
+    def lengths(self, positions: np.ndarray, wanted: np.ndarray | None = None) -> np.ndarray:
+        """(positions, ways). Rays that are not `wanted` are not cast, and have a length of zero."""
+        found = np.zeros((len(positions), len(self.ways)))
+        going = np.arange(found.size) if wanted is None else np.flatnonzero(wanted)
+        sources, ways = np.divmod(going, len(self.ways))
+        starts = (positions / self.spacing + 0.5).T.astype(np.float32).take(sources, axis=1)
+        steps = (self.ways / self.spacing).T.astype(np.float32).take(ways, axis=1)
+        last = np.array(self.mask.shape)[:, None] - 1
+        for distance, wall in zip(DISTANCES.tolist(), WALLS.tolist(), strict=False):
+            found.flat[going] = wall
+            voxels = np.floor(starts + distance * steps).astype(np.intp)
+            held = np.minimum(np.maximum(voxels, 0), last)
+            inside = np.flatnonzero((held == voxels).all(axis=0) & (self.mask[tuple(held)] != 0))
+            if not len(inside):
                 break
-            passed[going] += 1
-        return WALLS[passed].reshape(len(positions), len(self.ways))
+            going, starts, steps = going[inside], starts.take(inside, axis=1), steps.take(inside, axis=1)
+        return found
 
     def centred(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Positions in vessels moved towards the axes, and the rays' lengths from there."""
-        lengths = self.lengths(positions)
+        few = replace(self, count=4)  # enough to find the middle
         for _ in range(2):
+            lengths = few.lengths(positions)
             across = np.minimum(lengths, 2 * np.quantile(lengths, 0.75, axis=1, keepdims=True))
-            moved = positions + 2 * across @ self.ways / len(self.ways)
+            moved = positions + 2 * across @ few.ways / len(few.ways)
             index = np.clip(np.rint(moved / self.spacing), 0, np.array(self.mask.shape) - 1).astype(np.intp)
             positions = np.where(self.mask[tuple(index.T)][:, None] != 0, moved, positions)
-            lengths = self.lengths(positions)
-        return positions, lengths
+        return positions, self.lengths(positions)

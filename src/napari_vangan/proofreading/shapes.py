@@ -55,7 +55,8 @@ def proportions(mask: np.ndarray, spacing: np.ndarray, voxels: np.ndarray) -> np
         np.vstack([lengths] * 2),
     )
     for hop in range(HOPS):
-        ahead = (rays.lengths(walkers) if hop else lengths) * (headings @ rays.ways.T > 0.5)
+        forward = headings @ rays.ways.T > 0.5
+        ahead = rays.lengths(walkers, forward) if hop else lengths * forward
         headings = rays.ways[ahead.argmax(axis=1)]
         walkers = walkers + headings * ahead.max(axis=1, keepdims=True) * (0.7 if hop < HOPS - 1 else 1)
     beyond = (walkers + headings * np.tile(0.15 * width + 1, 2)[:, None]) / spacing

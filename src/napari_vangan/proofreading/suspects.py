@@ -21,6 +21,7 @@ from napari_vangan.proofreading.spacing import spacing_of
 REACH = 30  # the longest gap that is looked for, besides three radii
 TARGETS = 4  # vessels that each loose end might join
 SHARPEST = np.cos(np.radians(115))  # turn from an end into its gap
+STRAIGHT = np.radians(30)  # vessels that only touch turn by less than about this as they pass
 FAINT = 0.004  # added to a probability before its logarithm is taken
 
 
@@ -197,7 +198,7 @@ class Survey:
         evidence = {
             "length": np.log(1 + arc_lengths(line)[-1] / radius),
             "narrowness": np.log(self.lines.radii[segments].min() / radius),
-            "bend": bend,
+            "straightness": np.exp(-((bend / STRAIGHT) ** 2)),
         }
         weakest = len(line) // 2
         if self.probability is not None:

@@ -45,7 +45,7 @@ def test_a_folder_can_be_dropped_on_its_field(make, tmp_path):
 
 
 def test_stopped_finetuning_keeps_its_model_for_segmenting(make, wait, qtbot, tmp_path, monkeypatch):
-    monkeypatch.setattr("napari_vangan.training.adapting.MAX_TRIES", 5)
+    monkeypatch.setattr("napari_vangan.training.adaptation.MAX_TRIES", 5)
     for seed in range(2):
         sample = synth.sample("rsom", (40, 64, 64), seed)
         io.write_tiff(tmp_path / "lab" / f"{seed}.tif", sample.scan, sample.voxel_size)

@@ -96,9 +96,9 @@ def test_a_dropped_result_is_ready_to_go_on(
 def test_a_result_whose_scan_has_gone_can_be_corrected_but_not_segmented(
     widget, tubes, wait, export, tmp_path
 ):
-    io.write_tiff(tmp_path / "m1.tif", tubes, (20, 20, 20))
-    record = vg.analyze(tmp_path / "m1.tif").save(tmp_path / "results")
-    (tmp_path / "m1.tif").unlink()
+    io.write_tiff(tmp_path / "gone.tif", tubes, (20, 20, 20))
+    record = vg.analyze(tmp_path / "gone.tif").save(tmp_path / "results")
+    (tmp_path / "gone.tif").unlink()
     for _ in range(2):  # the second layer's name gets a number, which its files do not
         widget.scan.open(record)
         wait(widget)
@@ -106,7 +106,7 @@ def test_a_result_whose_scan_has_gone_can_be_corrected_but_not_segmented(
     widget.segment.run_button.click()
     assert "open the scan itself" in widget.status.text()
     widget.chosen.tools.mend("delete", (16, 40, 20))
-    assert export()[0][["scan", "components"]].tolist() == ["m1", 2]
+    assert export()[0][["scan", "components"]].tolist() == ["gone", 2]
 
 
 @pytest.mark.parametrize("axes", ["CZYX", "TZYX", "bands"])

@@ -17,12 +17,11 @@ import pandas as pd
 
 import napari_vangan as vg
 from napari_vangan import synth
-from napari_vangan.pipeline.masks import make_mask
-from napari_vangan.settings import MODALITIES, Settings
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.morphometry import cases, drawn
 
+MODALITIES = ("rsom", "pact", "microscopy")  # of the simulated scanners, those that image vessels alone
 VOXEL_SIZES = (drawn.CUBES, drawn.FINE_Z)
 
 
@@ -147,7 +146,7 @@ def chain(model, seed):
         for modality in MODALITIES:
             sample = synth.sample(modality, (64, 192, 192), number, kind=kind, diameter=(4, 14))
             size = sample.voxel_size
-            mask = make_mask(vg.segment(sample.scan, size, modality=modality, model=model), Settings())
+            mask = vg.segment(sample.scan, size, modality=modality, model=model) > 0.5
             found[modality].append((vg.measure(mask, size).summary, sample.network.truth(size)))
         found["true mask"].append((vg.measure(sample.mask, size).summary, sample.network.truth(size)))
     sizes = {"Volume": "vessel_volume_mm3", "Length": "total_length_um", "Diameter": "mean_diameter_um"}

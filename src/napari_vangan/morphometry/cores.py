@@ -24,6 +24,7 @@ DIRECTION_SIDES, DIRECTION_RADII = 6, 4  # the stretch over which a vessel's dir
 RAY_RADII = 5  # the longest ray of a section
 PARTING_RADII = 8  # the furthest from their junction that two branches can share their sections
 WEDGE_RADII = 12  # the longest wedge that the border can leave of a slanting vessel
+WEDGE_REACHES = 3  # and the longest, over the distance in which the vessel's axis leaves
 SHORTEST_CORE = 0.5  # voxels
 STEEP = np.cos(np.radians(45))  # a vessel nearer than this to the depth axis has no axial diameter
 
@@ -144,5 +145,8 @@ def _clear_of_border(grid: Grid, graph: Graph, rough: Curves, cuts: Sections, tr
     further = np.where(wedge, further, trim)
     headings = _headings(rough, further, np.maximum(2 * radii, 4 * grid.coarsest)[:, None])
     starts = rough.inside_ends(further)
-    wedge[wedge] = tips(grid, starts[wedge], headings[wedge], np.column_stack([radii, radii])[wedge])[1]
+    radii = np.column_stack([radii, radii])[wedge]
+    reaches, leaves = tips(grid, starts[wedge], headings[wedge], radii)
+    # The axis leaves partway along a wedge. If it leaves far sooner, the vessel only runs along the border.
+    wedge[wedge] = leaves & (further[wedge] < WEDGE_REACHES * reaches + radii)
     return np.where(wedge, further, trim)

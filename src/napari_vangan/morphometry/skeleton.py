@@ -7,6 +7,7 @@ from napari_vangan.morphometry.bitmaps import voxels_of
 from napari_vangan.morphometry.cores import scales
 from napari_vangan.morphometry.curves import norm
 from napari_vangan.morphometry.distance import wall_distances
+from napari_vangan.morphometry.exits import exits
 from napari_vangan.morphometry.graph import Graph, trace
 from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.lumens import fill_open_lumens
@@ -34,10 +35,10 @@ def cleaned(parts: Components) -> tuple[Components, np.ndarray]:
 def skeletonizing(parts: Components, plugs: np.ndarray, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:
     """The skeleton's voxels, and its graph."""
     yield Progress("Finding centrelines", 0)
-    distances, plug_ranks = wall_distances(parts.grid), parts.vessel.ranks(plugs)
-    plug_distances, distances[plug_ranks] = distances[plug_ranks], 0
-    thinner = Thinner(parts, distances)  # plugs go first, so that the skeleton stays in the mask
-    distances[plug_ranks] = plug_distances
+    distances = wall_distances(parts.grid)
+    last = exits(parts) if cleanup else plugs[:0]
+    # Plugs go first, so that the skeleton stays in the mask.
+    thinner = Thinner(parts, distances, first=plugs, last=last)
     yield from subprogress(thinner.thinning(), 0.2, 0.8)
     while True:
         yield Progress("Finding centrelines", 0.8)

@@ -9,6 +9,8 @@ one voxel off any side, and cannot unzip a vessel of even width from its end. Vo
 shallowest surroundings to the deepest, not in the array's order, so a flipped mask gives a flipped skeleton.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from napari_vangan.morphometry.bitmaps import Bitmap, around, count_bits, has, pop_lowest, put, rank
@@ -25,16 +27,19 @@ MAX_TURNS = 8  # passes along a finely sampled axis, for each one along the othe
 # A candidate's turn is one number to sort by. From its highest bits: the depth of its surroundings, its
 # remoteness, and its place among the candidates.
 _REMOTENESS_BITS, _PLACE_BITS = 22, 27
+_MAX_DEPTH = 2**16 - 1
 _CUBE_BITS = len(CUBE)
 
 
 class Thinner:
     """The vessel voxels, as they shrink to curves."""
 
-    def __init__(self, parts: Components, distances: np.ndarray) -> None:
-        """`distances` are from the wall, for each vessel voxel in order."""
+    def __init__(self, parts: Components, distances: np.ndarray, first: np.ndarray, last: np.ndarray) -> None:
+        """`distances` are from the wall, for each vessel voxel in order. `first` and `last` override them."""
         self._parts, self._offsets = parts, parts.grid.offsets
         self._depths = _rounded(distances)
+        self._depths[parts.vessel.ranks(first)] = 0
+        self._depths[parts.vessel.ranks(last)] = _MAX_DEPTH
         self._passes = _passes(parts.grid.spacing, parts.grid.ndim)
         self._present = parts.vessel.words.copy()
         self._deeper = parts.vessel.words.copy()  # their layer is not reached yet
@@ -50,13 +55,12 @@ class Thinner:
         layer_of_depth = (np.arange(int(self._depths.max(initial=0)) + 1) + thickness // 4) // thickness
         ordered, bounds = _by_layer(*self._parts.vessel.runs, self._depths, layer_of_depth)
         ridge = ordered[:0]  # what is left of earlier layers and touches deeper ones
-        for start, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
-            if start < stop:
-                yield Progress("Finding centrelines", start / len(ordered))
-                left = _peel_freely(self._present, self._deeper, ordered[start:stop], self._offsets)
-                ridge = np.concatenate([ridge, left])
-                self._peel(ridge)
-                ridge = _touching(self._present, self._deeper, ridge, self._offsets)
+        for start, stop in pairwise(np.unique(bounds).tolist()):
+            yield Progress("Finding centrelines", start / len(ordered))
+            left = _peel_freely(self._present, self._deeper, ordered[start:stop], self._offsets)
+            ridge = np.concatenate([ridge, left])
+            self._peel(ridge)
+            ridge = _touching(self._present, self._deeper, ridge, self._offsets)
 
     def remove(self, unwanted: np.ndarray) -> None:
         """Take some of the skeleton's voxels away, and thin the stumps that they leave."""
@@ -101,7 +105,7 @@ def _passes(spacing: np.ndarray, ndim: int) -> list[int]:
 def _rounded(distances: np.ndarray) -> np.ndarray:
     depths = np.empty(len(distances), np.uint16)
     for i in range(len(distances)):
-        depths[i] = min(int(distances[i] * DEPTH_STEPS + 0.499), 2**16 - 1)
+        depths[i] = min(int(distances[i] * DEPTH_STEPS + 0.499), _MAX_DEPTH)
     return depths
 
 

@@ -22,13 +22,15 @@ class Components:
     sizes: np.ndarray  # voxels in each
 
     @classmethod
-    def of(cls, grid: Grid) -> "Components":
-        starts, stops = grid.vessel.runs
+    def of(cls, grid: Grid, vessel: Bitmap | None = None) -> "Components":
+        """Of all the grid's vessel, or of some of it."""
+        vessel = grid.vessel if vessel is None else vessel
+        starts, stops = vessel.runs
         plane, row = grid.plane, grid.row
         labels = join_runs(starts, stops, np.array([row, plane - row, plane, plane + row]), 1)
         sizes = np.bincount(labels, stops - starts).astype(np.int64)
         order = np.argsort(-sizes, kind="stable")
-        return cls(grid, grid.vessel, np.argsort(order).astype(np.int32)[labels], sizes[order])
+        return cls(grid, vessel, np.argsort(order).astype(np.int32)[labels], sizes[order])
 
     def refreshed(self) -> "Components":
         """These, or those found anew if the grid has been filled since."""

@@ -8,20 +8,24 @@ import numpy as np
 
 from napari_vangan.morphometry.bitmaps import Bitmap, pop_lowest, put, voxels_of, window
 from napari_vangan.morphometry.compiled import kernel
-from napari_vangan.morphometry.grid import CUBE, FACES, VESSEL_OUTSIDE
+from napari_vangan.morphometry.grid import VESSEL_OUTSIDE, Grid
 from napari_vangan.morphometry.topology import Components
 
 
 def exits(parts: Components) -> np.ndarray:
     """The most central voxel of each cut face."""
     grid = parts.grid
-    offsets = grid.offsets[[face for face in FACES if grid.ndim == 3 or CUBE[face, 0] == 0]]
     cut = Bitmap(np.zeros(len(grid.vessel.words), np.uint64))
-    _mark_cut(cut.words, grid.flat, grid.vessel.words, grid.inside.words, offsets)
+    _mark_cut(cut.words, grid.flat, grid.vessel.words, grid.inside.words, grid.offsets[grid.faces])
     faces, voxels = Components.of(grid, cut), voxels_of(*cut.runs)
     labels = faces.at(voxels)
     order = np.lexsort((-parts.remoteness(voxels), faces.remoteness(voxels), labels))
     return voxels[order[np.unique(labels[order], return_index=True)[1]]]
+
+
+def is_cut(grid: Grid, voxels: np.ndarray) -> np.ndarray:
+    """Whether each vessel voxel lies in a cut face."""
+    return (grid.flat[voxels[..., None] + grid.offsets[grid.faces]] == VESSEL_OUTSIDE).any(axis=-1)
 
 
 @kernel

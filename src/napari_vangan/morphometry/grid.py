@@ -76,6 +76,11 @@ class Grid:
         """And for one along depth."""
         return self.cells[0].size
 
+    @property
+    def faces(self) -> list[int]:
+        """FACES, less those above and below a picture."""
+        return FACES if self.ndim == 3 else FACES[1:-1]
+
     @cached_property
     def coarsest(self) -> float:
         """The longest side of a voxel."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_vangan.morphometry.cores import Cores, finding_cores, scales
 from napari_vangan.morphometry.curves import Curves, dot, norm
+from napari_vangan.morphometry.exits import is_cut
 from napari_vangan.morphometry.graph import Graph, renumbered
 from napari_vangan.morphometry.grid import Grid
 from napari_vangan.morphometry.sections import tips
@@ -58,6 +59,10 @@ def building(grid: Grid, graph: Graph, cleanup: bool) -> Work[Network]:
     reach, cut_ends[free] = tips(grid, starts[free], headings[free], cores.end_radii[free])
     reach -= np.where(cut_ends[free], 0, cores.end_radii[free])
     ends[free] = starts[free] + reach[:, None] * headings[free]
+    # A straight ray can meet the wall of a vessel that bends or narrows on its way out of the scan.
+    leaves = is_cut(grid, graph.voxels[np.column_stack([graph.paths.first, graph.paths.last])])
+    short = free & leaves & (dot(graph.paths.ends - ends, headings) > cores.end_radii) & ~cut_ends
+    ends[short], cut_ends[short] = graph.paths.ends[short], True
     ends[closed] = starts[closed]
     # In a sponge, junction voxels touch over a long way. Lines to their centre would run through nothing.
     far = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_vangan.morphometry.bitmaps import count_bits, pop_lowest, window
 from napari_vangan.morphometry.compiled import kernel, unsigned
-from napari_vangan.morphometry.grid import CUBE, FACES, VESSEL, Grid
+from napari_vangan.morphometry.grid import CUBE, VESSEL, Grid
 from napari_vangan.morphometry.topology import Components
 
 FACE_SAMPLES = 100_000  # they give the mean cosine to about 0.1%
@@ -21,7 +21,7 @@ BLUR_REACH = 2.6  # σ at which the Gaussian is cut off
 def wall_area(parts: Components) -> float:
     """µm², or the outline's length in µm in a picture. A cut by the border or the region is not wall."""
     grid, spacing = parts.grid, parts.grid.spacing
-    sides = [face for face in FACES if grid.ndim == 3 or CUBE[face, 0] == 0]
+    sides = grid.faces
     counts = [_count_faces(grid.flat, grid.vessel.words, grid.inside.words, grid.offsets[f]) for f in sides]
     centres = np.rint(2 * parts.centroids).astype(np.int64)
     share = min(1.0, FACE_SAMPLES / max(sum(counts), 1))

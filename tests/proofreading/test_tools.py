@@ -1,10 +1,14 @@
+from contextlib import suppress
+from functools import partial
+
 import dask.array as da
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from napari_vangan.errors import InputError
 from napari_vangan.morphometry import measure
-from napari_vangan.proofreading import cut, delete, delete_segment, join
+from napari_vangan.proofreading import NOT_VESSEL, cut, delete, delete_segment, join
 
 from ..morphometry.drawn import CUBES, FINE_Z, draw, line, ring, star
 from .cases import added_dice, applied, branch, crossing, drawn, gap, scan, voxel
@@ -167,3 +171,19 @@ def test_join_refuses_what_is_no_gap():
         join(mask, (10, 20), (10, 40))
     with pytest.raises(InputError, match="voxels apart"):
         join(mask, (10, 59), (10, 340))
+
+
+@pytest.mark.parametrize("size", [CUBES, (5, 1, 1), (1, 5, 5), PIXELS])
+@pytest.mark.parametrize("level", [0.2, 1.2])
+def test_any_click_on_a_ragged_mask_gives_a_true_edit_or_a_message(size, level):
+    rng, shape = np.random.default_rng(0), (7, 40, 40)[-len(size) :]
+    image = ndimage.gaussian_filter(rng.normal(size=shape), 1.5)
+    mask, edits = image > level * image.std(), 0
+    for a, b in rng.uniform(-2, np.add(shape, 2), (5, 2, len(shape))):
+        for tool in (partial(join, mask, b, image=image), partial(cut, mask), partial(delete, mask)):
+            with suppress(InputError):
+                edit = tool(a, size)
+                assert len(edit.values)
+                assert (mask[edit.index] == (edit.values == NOT_VESSEL)).all()
+                edits += 1
+    assert edits >= 5

@@ -13,7 +13,7 @@ from napari_vangan.proofreading.joining import bridge
 from napari_vangan.proofreading.patch import Patch, nearest_vessel
 from napari_vangan.proofreading.suspects import Survey, Suspect
 
-UNLIKELY = 0.1  # a suspect with less chance than this is not worth a look
+UNLIKELY = 0.05  # a suspect with less chance than this is not worth a look
 WEIGHT = (
     0.15  # each mend changes a count by one; this power of the volume at stake says how much more it does
 )

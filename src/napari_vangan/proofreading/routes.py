@@ -17,6 +17,7 @@ from napari_vangan.proofreading.patch import Patch
 
 VISIBLE = 5.0  # standard deviations of the background, above which a match is believed
 CLEAREST = 30.0  # the most that a match counts for, where a section of the mask counts for 1
+PARTIAL = 0.1  # a section that counts for less than this is no whole section of the vessel
 MAX_DETOUR = 24  # from the course that the mask alone suggests
 BEND, TWIST = 2.0, 3.0  # the lengths over which the spline evens out its heading, and its curvature
 
@@ -76,12 +77,12 @@ def route(
         points, weights = _sections(patch, line, radius)
         if seen is not None:
             # Close to the mask, a match is pulled aside by the glow of the vessel that is already there.
-            clear = ndimage.distance_transform_edt(weights < 0.1) * step > 1.25 * radius + 3
+            clear = ndimage.distance_transform_edt(weights < PARTIAL) * step > 1.25 * radius + 3
             shown = clarity * clear[inner]
             points[inner][shown > 0] = seen[shown > 0]
             weights[inner] = np.maximum(weights[inner], shown)
         for end, tail in zip((inner.start, inner.stop - 1), tails, strict=True):
-            if weights[end] < 0.1 or len(tail) == 1:  # on a vessel's side, or at an end that is misshapen
+            if weights[end] < PARTIAL or len(tail) == 1:  # a misshapen end, or a vessel's side
                 points[end], weights[end] = tail[0], CLEAREST
         return _spline(line, points, weights)
 
@@ -112,16 +113,11 @@ def _search(
     planes = Planes.across(line, reach, step)
     strength = np.max([match.at(planes.positions) for match in matches], axis=0).clip(0)
     chances = _chances(np.log1p((2 * strength / VISIBLE) ** 2), max(np.sqrt(reach / step) / 2.5, 1))
-    best = (
-        np.arange(len(line)),
-        *np.unravel_index(chances.reshape(len(line), -1).argmax(1), chances.shape[1:]),
-    )
+    strength, places = strength.reshape(len(line), -1), planes.positions.reshape(len(line), -1, line.shape[1])
+    best = np.arange(len(line)), chances.reshape(len(line), -1).argmax(axis=1)
     # The middle of the likeliest spot alone: a second spot is another vessel.
-    apart = np.linalg.norm(
-        planes.positions - np.expand_dims(planes.positions[best], (1, 2)[: line.shape[1] - 1]), axis=-1
-    )
-    peaks = strength[best]
-    spots = (strength.T - peaks / 2).T.clip(0) * (apart <= radius + step)
+    peaks, apart = strength[best], np.linalg.norm(places - places[best][:, None], axis=-1)
+    spots = (strength - peaks[:, None] / 2).clip(0) * (apart <= radius + step)
     return planes.centres(spots), np.clip(peaks / VISIBLE - 1, 0, np.sqrt(CLEAREST)) ** 2
 
 

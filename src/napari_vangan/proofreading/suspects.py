@@ -1,7 +1,7 @@
 """Places on a mask's graph that may be mistakes, each with the evidence that a fitted rule weighs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -33,7 +33,7 @@ class Suspect:
     volume: float  # of the vessels whose place in the network is at stake
     pieces: frozenset[int] = frozenset()  # the components that it concerns
     ends: frozenset[int] = frozenset()  # the nodes that it would use up
-    anchors: tuple[Anchor, ...] = field(default=())
+    anchors: tuple[Anchor, ...] = ()  # of a gap
 
     @property
     def rule(self) -> str:
@@ -107,6 +107,7 @@ class Survey:
                     yield from options
 
     def _gaps_to(self, segment: int, end: int, target: int, side: np.ndarray) -> Iterator[Suspect]:
+        """From one end to a target segment: to its point `side`, or to its own loose ends near that."""
         lines = self.lines
         start, heading = Anchor.at_end(lines, segment, end), self._heading(segment, end)
         radius, wide = lines.radii[[segment, target]]
@@ -122,17 +123,9 @@ class Survey:
         adjacent = bool(set(lines.nodes[segment]) & set(lines.nodes[target]))
         for stop, facing, nodes in options:
             chord = stop.tail[0] - start.tail[0]
-            length = float(np.linalg.norm(chord))
-            if min(heading @ chord, -facing @ chord) < SHARPEST * length:
+            if min(heading @ chord, -facing @ chord) < SHARPEST * np.linalg.norm(chord):
                 continue
-            along = np.linspace(0, 1, int(length) + 3)[:, None]
-            # Half as bent as the cubic that keeps both headings, for an end often curls.
-            bends = (
-                heading * (1 - along)
-                + facing * along
-                - (heading.any() * (1 - along) - facing.any() * along) * _unit(chord)
-            )
-            course = start.tail[0] + along * chord + length / 2 * along * (1 - along) * bends
+            course = start.tail[0] + _arch(chord, heading, facing)
             outside = self._at(self.mask, course) == 0
             # A course through a third vessel is two gaps, and each is found by itself.
             if np.count_nonzero(np.diff(outside.astype(int), prepend=0) == 1) != 1:
@@ -208,6 +201,14 @@ class Survey:
         nodes = frozenset(self.lines.nodes[arm] for arm in arms)
         piece = frozenset([self.lines.components[segments[0]]])
         return Suspect("contact", line[[weakest]], evidence, self.volumes[segments].mean(), piece, nodes)
+
+
+def _arch(chord: np.ndarray, heading: np.ndarray, facing: np.ndarray) -> np.ndarray:
+    """Points across a gap, half as bent as the cubic that keeps both ends' headings: an end often curls."""
+    length = np.linalg.norm(chord)
+    along = np.linspace(0, 1, int(length) + 3)[:, None]
+    leaving, arriving = heading - heading.any() * _unit(chord), facing + facing.any() * _unit(chord)
+    return along * chord + length / 2 * along * (1 - along) * (leaving * (1 - along) + arriving * along)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -17,8 +17,12 @@ def add_absorbers(pressure: np.ndarray, network: Network, scanner: Scanner, rng:
     tubes: list[Tube] = []
     if scanner.dye:
         leaking = grain(shape, rng.uniform(10, 30), rng) > rng.uniform(-0.5, 1.2)
-        cloud = blur(pressure * leaking, rng.uniform(3, 9))
-        pressure += cloud * (scanner.dye / (cloud.max() or 1)) * (network.depth <= 0)
+        cloud = blur(pressure * leaking, rng.uniform(3, 12))
+        cloud **= rng.uniform(0.4, 1)
+        cloud *= np.exp(rng.uniform(0, 0.45) * grain(shape, rng.uniform(1.5, 6), rng))  # cells shut it out
+        pressure += (
+            cloud * (scanner.dye / (np.percentile(cloud[::3, ::3, ::3], 98) or 1)) * (network.depth <= 0)
+        )
     if scanner.skin and network.layers:
         _add_melanin(pressure, network.layers, scanner.skin, rng)
         tubes += [_hair(network, rng) for _ in range(scanner.hairs)]

@@ -69,7 +69,7 @@ def dermis(grower: Grower) -> None:
     network, vessels, rng = grower.network, grower.vessels, grower.rng
     thinnest, widest = vessels.diameter
     typical = min(1.2 * thinnest, widest)
-    spacing = max(typical, 3) * rng.uniform(4, 10)
+    spacing = max(typical, 3) * rng.uniform(4, 8.5)
     loop_height = rng.uniform(5, 12) * bool(vessels.papillae)
     y, x = np.meshgrid(*(np.arange(-spacing / 2, side + spacing, spacing) for side in network.shape[1:]))
     knots = np.stack([np.zeros(y.size), y.ravel(), x.ravel()], axis=1)
@@ -83,7 +83,7 @@ def dermis(grower: Grower) -> None:
         flatness=0.7,
         tortuosity=0.05 + 0.8 * vessels.tortuosity,
     )
-    joined = mesh(Grower(network, fine, rng), knots, spacing * rng.uniform(1.1, 1.7), typical, bends=4)
+    joined = mesh(Grower(network, fine, rng), knots, spacing * rng.uniform(1.3, 2), typical, bends=4)
     plexus = len(network.points)
 
     top = shallowest + vessels.plexus * rng.uniform(0.3, 1) + rng.uniform(0, 20)

@@ -9,6 +9,8 @@ import numpy as np
 from napari_vangan.synth.fields import log_uniform
 from napari_vangan.synth.scanner import Scanner
 
+ORGANS = {"rsom": 0.03, "pact": 0.25, "microscopy": 0.3}  # the chance of one in a scan
+
 
 def _sometimes(rng: np.random.Generator, chance: float, value: float, otherwise: float = 0) -> float:
     return value if rng.random() < chance else otherwise
@@ -21,9 +23,9 @@ def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = Fals
     scanner = replace(
         scanner,
         contrast=sometimes(0.12, between(0.3, 0.7), scanner.contrast),
-        beads=int(sometimes(0.1, spread(1, 5))),
-        organs=int(sometimes(0.05 if modality == "rsom" else 0.2, spread(1, 4))),
-        dye=sometimes(0.3 if modality == "microscopy" else 0.04, between(0.1, 0.6)),
+        beads=int(sometimes(0.08, spread(1, 5))),
+        organs=int(sometimes(ORGANS[modality] * (not scanner.axial_tail), spread(1, 3.5))),
+        dye=sometimes(0.3 if modality == "microscopy" else 0.04, between(0.08, 0.45)),
         smoothing=sometimes(0.2, between(0.3, 0.75)),
     )
     if modality == "microscopy" or ringing:
@@ -34,9 +36,9 @@ def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = Fals
         pick_up=sometimes(0.05, spread(0.15, 1)),
         backlash=int(sometimes(0.03, between(1, 5))),
         elevation_blur=sometimes(0.03, between(1.5, 4.5)),
-        ring_down=sometimes(0.025, between(3, 10)),
+        ring_down=sometimes(0.02, between(3, 10)),
         ring_period=between(4, 11),
-        decibels=sometimes(0.07 * (scanner.output != "signed"), between(25, 60)),
+        decibels=sometimes(0.05 * (scanner.output != "signed"), between(25, 60)),
     )
 
 
@@ -45,8 +47,22 @@ def skin_scanner(rng: np.random.Generator) -> Scanner:
     between, spread, sometimes = rng.uniform, partial(log_uniform, rng), partial(_sometimes, rng)
     scanner = random_scanner("rsom", rng)
     scanner = replace(scanner, skin=spread(0.08, 6), hairs=int(sometimes(0.55, spread(1, 7))), sheet=0)
-    if rng.random() < 0.2:
+    if rng.random() < 0.1:
         return scanner
+    if rng.random() < 0.55:  # well kept, with few of the artefacts
+        kept = (
+            "skin",
+            "hairs",
+            "shadow",
+            "taper",
+            "low_order",
+            "low_leak",
+            "wraps",
+            "levels",
+            "smoothing",
+            "noise_grain",
+        )
+        scanner = Scanner(contrast=between(0, 0.25), **{name: getattr(scanner, name) for name in kept})
     two_bands = rng.random() < 0.2
     return replace(
         scanner,
@@ -56,14 +72,14 @@ def skin_scanner(rng: np.random.Generator) -> Scanner:
         aperture=between(28, 62),
         low_cut=between(0.15, 0.37) ** 2,
         high_band=spread(0.5, 4) * two_bands,
-        axial_blur=spread(0.3, 0.7 if two_bands else 1.2),
-        focus=between(0.8, 1.8) if two_bands else spread(0.4, 1.5),
+        axial_blur=spread(0.3, 0.7) if two_bands else spread(0.4, 1.5),
+        focus=between(0.8, 1.8) if two_bands else between(0.5, 2.1),
         phase=0,
         defocus=0,
         output=str(rng.choice(["envelope", "clipped", "signed", "rectified"], p=[0.58, 0.22, 0.14, 0.06])),
-        noise=spread(0.008, 0.11),
-        echo=sometimes(0.08, between(0.08, 0.3)),
-        speckle=sometimes(0.5, spread(0.005, 0.07)),
+        noise=spread(0.005, 0.07),
+        echo=sometimes(0.05, between(0.08, 0.3)),
+        speckle=sometimes(0.5, spread(0.003, 0.04)),
     )
 
 
@@ -104,7 +120,8 @@ def _instrument(modality: str, rng: np.random.Generator, ringing: bool) -> Scann
             decay=spread(40, 400),
             contrast=between(0.1, 0.7),
             texture=between(0, 0.35),
-            axial_blur=spread(1.2, 7),
+            axial_blur=spread(1.2, 6),
+            axial_tail=sometimes(0.7, between(6, 20)),
             focus=between(0.4, 1.4),
             output="clipped",
             noise=spread(0.003, 0.08),

@@ -27,6 +27,7 @@ class Scanner:
     high_band: float = 0  # the gain added to the upper of two bands, when each is scaled to its own peak
     axial_blur: float = 0.6
     focus: float = 0.6  # lateral blur
+    axial_tail: float = 0  # the reach in depth of the out-of-focus light, in a scattering tissue
     elevation_blur: float = 0  # more along y or x alone, as across a linear array
     ring_down: float = 0  # how far a poorly damped transducer rings, to 1/e
     ring_period: float = 7

@@ -12,6 +12,8 @@ from napari_vangan.synth.scanner import Scanner
 
 PADDING = (16, 8, 8)  # keeps the filter's near field from wrapping round the box
 BAND_SPLIT = 0.3  # RSOM parts its two bands near 42 MHz, which is this many cycles in a voxel of 12 µm
+TAIL_SHARE = 0.55  # of the light, where there is an axial tail
+TAIL_ASPECT = 5  # how many times longer than wide that tail is
 RINGS = 512  # steps of lateral frequency in the response table
 
 
@@ -49,6 +51,9 @@ class Detector:
 def _response(kz: np.ndarray, lateral: np.ndarray, scanner: Scanner) -> np.ndarray:
     k = np.hypot(kz, lateral)
     gain = np.exp(-2 * np.pi**2 * ((kz * scanner.axial_blur) ** 2 + (lateral * scanner.focus) ** 2))
+    if scanner.axial_tail:
+        tail = np.exp(-2 * (np.pi * scanner.axial_tail) ** 2 * (kz**2 + (lateral / TAIL_ASPECT) ** 2))
+        gain *= 1 - TAIL_SHARE + TAIL_SHARE * tail
     if scanner.aperture < 90:
         beyond = (np.degrees(np.arctan2(lateral, np.abs(kz))) - scanner.aperture) / scanner.taper
         gain *= scanner.leak + (1 - scanner.leak) * (0.5 - 0.5 * np.tanh(beyond))

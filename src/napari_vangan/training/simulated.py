@@ -9,12 +9,14 @@ import numpy as np
 from napari_vangan import synth
 from napari_vangan.inference.normalise import estimate_levels
 from napari_vangan.settings import MODALITIES
-from napari_vangan.synth.fields import grain, log_uniform
+from napari_vangan.synth import sound
+from napari_vangan.synth.fields import blur, grain, log_uniform
 from napari_vangan.synth.tissue import shape_layers, thin_skin
 
 SHAPE = (96, 120, 120)
 MODALITY_SHARES = {"rsom": 0.64, "pact": 0.18, "microscopy": 0.18}
 TISSUE_SHARES = {"rsom": 0.45, "pact": 0.12, "microscopy": 0}  # of scans that show a surface under water
+VISIBLE = 0.13  # people label a microscope's out-of-focus light down to this share of a vessel's brightness
 
 
 class Label(IntFlag):
@@ -44,7 +46,7 @@ def random_vessels(
     modality: str, depth: int, rng: np.random.Generator, diameter: tuple[float, float] | None = None
 ) -> synth.Vessels:
     kind = str(rng.choice(synth.KINDS, p=[0.62, 0.14, 0.09, 0.07, 0.08]))
-    wide = rng.random() < (0.08 if modality == "rsom" else 0.25)
+    wide = rng.random() < {"rsom": 0.08, "pact": 0.22, "microscopy": 0.4}[modality]
     widest = rng.uniform(30, 80) if wide else rng.uniform(3, 30)
     thinnest = min(log_uniform(rng, 2, 6), widest)
     if kind == "capillaries":
@@ -102,7 +104,8 @@ def tissue_scene(modality: str, rng: np.random.Generator) -> Scene:
     scanner = synth.skin_scanner(rng) if modality == "rsom" else synth.random_scanner(modality, rng)
     if domed or modality != "rsom":
         scanner = replace(scanner, skin=log_uniform(rng, 0.08, 2), sheet=0)
-    thinnest, widest = log_uniform(rng, 2, 4.5), log_uniform(rng, 6, 24)
+    thinnest, widest = log_uniform(rng, 2, 4.2), log_uniform(rng, 6, 22)
+    thinnest = min(max(thinnest, 1.4 * scanner.focus), widest)  # a thinner one would be lost in the blur
     vessels = synth.Vessels(
         kind="tumour" if rng.random() < (0.5 if domed else 0.15) else "tree",
         diameter=(thinnest, widest),
@@ -191,6 +194,9 @@ def imaged(
         network.layers = shape_layers(network.shape, thin_skin(network.top, rng), rng)
     scan, reach = synth.simulate(network, scanner, rng), label_reach(scanner, modality)
     mask, near = with_axial_blur(network.mask, reach), with_axial_blur(network.depth > -1, reach)
+    if scanner.axial_tail:
+        glow = glowing(network.mask, scanner)
+        mask, near = mask | (glow > VISIBLE), near | (glow > VISIBLE / 2)
     if scanner.margin:
         mask &= ~outside_view(scan)
     labels = mask.view(np.uint8) | near.view(np.uint8) * np.uint8(Label.NEAR)
@@ -222,6 +228,12 @@ def with_axial_blur(mask: np.ndarray, reach: int) -> np.ndarray:
         grown[shift:] |= mask[:-shift]
         grown[:-shift] |= mask[shift:]
     return grown
+
+
+def glowing(mask: np.ndarray, scanner: synth.Scanner) -> np.ndarray:
+    """How bright the out-of-focus light of evenly lit vessels is. A wide vessel's reaches furthest."""
+    across = scanner.axial_tail / sound.TAIL_ASPECT
+    return sound.TAIL_SHARE * blur(mask.astype(np.float32), (scanner.axial_tail, across, across))
 
 
 def outside_view(scan: np.ndarray) -> np.ndarray:

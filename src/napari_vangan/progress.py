@@ -33,9 +33,6 @@ def subprogress(work: Work[T], start: float, stop: float) -> Work[T]:
     return _relayed(work, lambda step: replace(step, fraction=start + step.fraction * (stop - start)))
 
 
-share = subprogress
-
-
 def watched(work: Work[T], report: Callable[[Progress], object]) -> Work[T]:
     """`work`, with each step also shown to `report`."""
 

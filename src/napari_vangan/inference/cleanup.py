@@ -43,7 +43,9 @@ def _inside(p: np.ndarray, z: int, y: int, x: int) -> bool:
 
 
 @_compiled
-def _flood(p: np.ndarray, steps: np.ndarray, start: tuple[int, int, int], reach: int, most: int) -> list[tuple[int, int, int]]:
+def _flood(
+    p: np.ndarray, steps: np.ndarray, start: tuple[int, int, int], reach: int, most: int
+) -> list[tuple[int, int, int]]:
     """The vessel voxels within `reach` steps of `start`, nearest first, or about the first `most` of them.
 
     Each one's count of steps, from 1, is written to `steps`, where 0 means not yet visited.
@@ -123,7 +125,9 @@ def _close_gaps(p: np.ndarray, candidates: list[tuple[int, int, int]], budget: f
 
 
 @_compiled
-def _bridge(p: np.ndarray, own: np.ndarray, tip: tuple[int, int, int], heading: np.ndarray, budget: float) -> None:
+def _bridge(
+    p: np.ndarray, own: np.ndarray, tip: tuple[int, int, int], heading: np.ndarray, budget: float
+) -> None:
     """Find the likeliest path from a tip to a vessel that is not `own` (Dijkstra), and raise it."""
     came_from = {tip: tip}
     waiting = [(0.0, tip, tip)]

@@ -41,7 +41,7 @@ def add_absorbers(pressure: np.ndarray, network: Network, scanner: Scanner, rng:
             raster.draw(depth, tones, path, np.full(len(path), radius), tone)
         pressure += np.clip(depth + 0.5, 0, 1) * tones * (network.depth <= 0)
     for _ in range(scanner.organs):
-        pressure += _organ(shape, rng)
+        pressure += _organ(network, rng)
     if scanner.sheet:
         field = grain(shape, rng.uniform(30, 90) * np.array([rng.uniform(0.4, 1), 1, 1]), rng)
         across = (field - field[tuple(rng.integers(shape))]) * rng.uniform(25, 70)
@@ -81,10 +81,14 @@ def _hair(network: Network, rng: np.random.Generator) -> Tube:
     return path, radius, log_uniform(rng, 0.4, 6)
 
 
-def _organ(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+def _organ(network: Network, rng: np.random.Generator) -> np.ndarray:
     """A rounded body, from a small pool of blood to one that fills the box. Vessels run on through it."""
-    radii = log_uniform(rng, 9, 70) * rng.lognormal(0, 0.15, 3)
+    shape, radii = network.shape, rng.uniform(9, 60) * rng.lognormal(0, 0.15, 3)
     centre = rng.uniform(0.15, 0.85, 3) * shape
+    if network.points and rng.random() < 0.7:  # most have a vessel in them
+        centre = np.clip(network.points[rng.integers(len(network.points))], 0, shape) + rng.normal(
+            0, radii / 5
+        )
     z, y, x = np.ix_(
         *(((np.arange(n) - c) / r).astype(np.float32) for n, c, r in zip(shape, centre, radii, strict=True))
     )
@@ -92,4 +96,4 @@ def _organ(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     body = np.clip(inward * float(radii.mean() / log_uniform(rng, 0.5, 6)) + 0.5, 0, 1)
     if rng.random() < 0.5:
         body *= 1 + rng.uniform(0, 0.15) * grain(shape, log_uniform(rng, 0.5, 8), rng)
-    return body * log_uniform(rng, 0.2, 2.2)
+    return body * log_uniform(rng, 0.3, 2.5)

@@ -15,7 +15,7 @@ from napari_vangan.errors import InputError
 from napari_vangan.inference import devices
 from napari_vangan.models import catalog, storage
 from napari_vangan.models.fast import FastUNet
-from napari_vangan.progress import Progress, Work, share
+from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.settings import Settings
 from napari_vangan.training import checkpoints, folders, loop, unpaired, validation
 from napari_vangan.training.fitted_simulator import FittedSimulator
@@ -71,8 +71,8 @@ def adapting(
             start, origin = checkpoint, earlier["sources"][0]
         if settings.modality == "auto":
             settings = replace(settings, modality=earlier["sources"][1])
-    scans = yield from share(folders.checking_scans(images, voxel_size), 0, 0.02)
-    masks = (yield from share(folders.checking_masks(labels), 0.02, 0.03)) if labels else []
+    scans = yield from subprogress(folders.checking_scans(images, voxel_size), 0, 0.02)
+    masks = (yield from subprogress(folders.checking_masks(labels), 0.02, 0.03)) if labels else []
     yield Progress("Looking at the scans", 0.03)
     scans = folders.as_seen_by(replace(settings, model=str(start)), scans)
     config, tensors = storage.load(start)
@@ -104,11 +104,11 @@ def adapting(
         else:
             tries = min(MAX_TRIES, math.inf if steps is None else steps)
             budget = loop.Budget(tries, FITTING_SHARE * (deadline - time.monotonic()))
-            match = yield from share(_fitting(pairs.fitting(first, place), budget, stop), 0.04, 0.2)
+            match = yield from subprogress(_fitting(pairs.fitting(first, place), budget, stop), 0.04, 0.2)
         match = loop.from_first(match)
         recipe.notes["simulator"], pairs.settings = match._asdict(), match.settings
         budget = loop.Budget.of(steps, max(deadline - time.monotonic(), 0) / 60)
-        taken = yield from share(checkpoints.running(recipe, checkpoint, budget, seed, stop), 0.2, 0.97)
+        taken = yield from subprogress(checkpoints.running(recipe, checkpoint, budget, seed, stop), 0.2, 0.97)
 
     yield Progress("Choosing the model", 0.98)
     path = out / catalog.FILE_NAME

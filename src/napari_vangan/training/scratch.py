@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from napari_vangan.models import catalog
-from napari_vangan.progress import Work, share
+from napari_vangan.progress import Work, subprogress
 from napari_vangan.settings import MODALITIES, Settings, checked_choice
 from napari_vangan.training import checkpoints, folders, loop, simulated, unpaired
 from napari_vangan.training.objective import Objective
@@ -43,8 +43,8 @@ def training_unpaired(
 ) -> Work[Path]:
     """VAN-GAN's own training, on scans as they are stored and masks that do not match them."""
     preset, checkpoint = checked_choice("preset", preset, list(UNPAIRED)), checkpoints.checkpoint_in(out)
-    scans = yield from share(folders.checking_scans(images, voxel_size), 0, 0)
-    masks = (yield from share(folders.checking_masks(labels), 0, 0)) if labels else []
+    scans = yield from subprogress(folders.checking_scans(images, voxel_size), 0, 0)
+    masks = (yield from subprogress(folders.checking_masks(labels), 0, 0)) if labels else []
     earlier = catalog.read_config(checkpoint).get("sources") if checkpoint.exists() else None
     if Settings(modality).modality == "auto" and isinstance(earlier, list) and earlier[0] in MODALITIES:
         modality = earlier[0]
@@ -86,7 +86,7 @@ def training_bundled(
         else:
             budget = loop.Budget.of(steps, minutes and 0.9 * minutes)
             work = checkpoints.running(_first_stage(first, start, place, seed), first, budget, seed, None)
-            preset, taken = "tissue", (yield from share(work, 0, 0.9))
+            preset, taken = "tissue", (yield from subprogress(work, 0, 0.9))
         pairs = SimulatedPairs(seed + 1, size=60, lead=min(taken // 500 + 3, 40))
 
         def draw(step: int, rng: np.random.Generator) -> unpaired.Batch:
@@ -101,7 +101,7 @@ def training_bundled(
         )
         recipe.notes["modalities"] = list(MODALITIES)
         budget = loop.Budget.of(round(JOINT_SHARE * taken), minutes and 0.1 * minutes)
-        yield from share(checkpoints.running(recipe, second, budget, seed, None), 0.9, 1)
+        yield from subprogress(checkpoints.running(recipe, second, budget, seed, None), 0.9, 1)
     return checkpoints.save_model(recipe, out, torch.float16)
 
 

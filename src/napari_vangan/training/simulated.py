@@ -103,7 +103,7 @@ def tissue_scene(modality: str, rng: np.random.Generator) -> Scene:
     )
     scanner = synth.skin_scanner(rng) if modality == "rsom" else synth.random_scanner(modality, rng)
     if domed or modality != "rsom":
-        scanner = replace(scanner, skin=log_uniform(rng, 0.08, 2), sheet=0)
+        scanner = replace(scanner, skin=log_uniform(rng, 0.08, 6), sheet=0)
     thinnest, widest = log_uniform(rng, 2, 4.2), log_uniform(rng, 6, 22)
     thinnest = min(max(thinnest, 1.4 * scanner.focus), widest)  # a thinner one would be lost in the blur
     vessels = synth.Vessels(
@@ -166,6 +166,8 @@ def random_pair(modality: str, rng: np.random.Generator, ringing: bool = False) 
         scanner = replace(scanner, blobs=int(log_uniform(rng, 0.5, 300)))
     elif chance < (0.4 if scanner.organs else 0.08):
         vessels = replace(vessels, fraction=1e-4, plexus=0, patch=0)  # a single vessel
+        if rng.random() < 0.4:
+            vessels = replace(vessels, kind="tangle", tortuosity=log_uniform(rng, 0.01, 0.3))
     scan, labels = imaged(grown(replace(scene, vessels=vessels), SHAPE, rng), scanner, modality, rng)
     return Pair(normalised(scan, wide=True), labels, index, bool((labels & int(Label.VESSEL)).any()))
 

@@ -13,7 +13,7 @@ import numpy as np
 from napari_vangan import io
 from napari_vangan.errors import InputError
 from napari_vangan.models.catalog import FILE_NAME
-from napari_vangan.progress import Progress, Work, share
+from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.training.reports import FolderCheck
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def training(
     limits = [limit for limit in (minutes, steps) if limit is not None]
     if not (limits and all(limit > 0 for limit in limits) and min(limits) < math.inf):
         raise InputError("Give the minutes or the steps to train for, as a number above 0.")
-    sources = yield from share(reading(folders), 0, 0.02)
+    sources = yield from subprogress(reading(folders), 0, 0.02)
 
     from napari_vangan.models import storage
     from napari_vangan.training import loop
@@ -58,7 +58,7 @@ def training(
     with loop.joined(device) as chosen:
         recipe = Stages(Batches(sources, synthetic, seed), config, chosen, seed)
         try:
-            taken = yield from share(loop.run(recipe, checkpoint, budget, seed, stop), 0.02, 1)
+            taken = yield from subprogress(loop.run(recipe, checkpoint, budget, seed, stop), 0.02, 1)
         except Diverged:
             raise InputError("Training diverged: start again in a new folder, with another seed.") from None
     if loop.rank() == 0:

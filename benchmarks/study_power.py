@@ -22,7 +22,8 @@ SHAPE = (48, 80, 80)
 SUBJECTS = 6  # in a group
 SPREAD = 0.1  # between subjects, in the amount of vessel
 FRACTION, GROWTH = 0.02, 2  # of vessel at first, and the factor by which treatment raises it
-BEDS = {"sparse": 0.11, "dense": 0.26}
+TREES = {"plexus": 0, "diameter": (3, 8)}  # with no plexus, the amount of vessel is the one asked for
+BEDS = {"sparse": 0.08, "dense": 0.19}  # of the box, which is about 11% and 26% of the tissue
 MELANIN = {"light": 0.3, "dark": 4}
 ENDPOINT = "volume_fraction_percent"
 OF_THE_PIGMENT = "epidermis_signal_density"  # does differ with skin tone
@@ -31,8 +32,8 @@ OF_THE_PIGMENT = "epidermis_signal_density"  # does differ with skin tone
 class Lab:
     """Simulates scans into a folder, and runs studies on them."""
 
-    def __init__(self, folder: Path, tissue: str) -> None:
-        self.folder, self.tissue = folder, tissue
+    def __init__(self, folder: Path, tissue: str, model: str | None) -> None:
+        self.folder, self.tissue, self.model = folder, tissue, model
 
     def scan(self, name: str, seed: list[int], tone: str = "light", **vessels: object) -> dict:
         """A row of a sheet, with the true share of vessel in the tissue."""
@@ -44,7 +45,9 @@ class Lab:
         """The sheet, with each scan's true vessel fraction at the measured depths, and the study."""
         sheet = pd.DataFrame(rows)
         io.write_csv(self.folder / f"{name}.csv", sheet.drop(columns=["mask", "surface"]))
-        study = run_study(self.folder, self.folder / name, sheet=self.folder / f"{name}.csv", **options)
+        study = run_study(
+            self.folder, self.folder / name, sheet=self.folder / f"{name}.csv", model=self.model, **options
+        )
         if study.failures:
             sys.exit(f"Scans failed: {study.failures}")
         truths = []
@@ -87,7 +90,7 @@ def known_differences(lab: Lab, seed: int) -> list[tuple[str, bool]]:
         group, own = ("control", "treated")[number // SUBJECTS], FRACTION * rng.lognormal(0, SPREAD)
         for day in (0, 14):
             fraction = own * (GROWTH if day and group == "treated" else 1)
-            made = lab.scan(f"m{number}_day{day}", [seed, 0, number, day], fraction=fraction)
+            made = lab.scan(f"m{number}_day{day}", [seed, 0, number, day], fraction=fraction, **TREES)
             rows.append(made | {"mouse": f"m{number}", "group": group, "day": day})
     sheet, study = lab.study("course", rows, primary=[ENDPOINT])
     by_day = sheet.pivot(index=["group", "mouse"], columns="day", values="truth")
@@ -103,6 +106,7 @@ def known_differences(lab: Lab, seed: int) -> list[tuple[str, bool]]:
             f"{group}{number}",
             [seed, 1, number, kind],
             kind="tangle",
+            touching=True,
             diameter=(4, 7),
             fraction=fraction * rng.lognormal(0, SPREAD),
         )
@@ -145,12 +149,13 @@ def main() -> int:
     parser.add_argument("--tissues", nargs="+", default=["skin", "tumour"])
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--model", help="by default, the bundled one")
     parser.add_argument("--keep", type=Path, help="a folder for the scans and the reports")
     options = parser.parse_args()
     known, like = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for tissue in options.tissues:
-            lab = Lab((options.keep or Path(scratch)) / tissue, tissue)
+            lab = Lab((options.keep or Path(scratch)) / tissue, tissue, options.model)
             known += known_differences(lab, options.seed)
             like += no_differences(lab, options.seed, options.draws)
     print("| Vessel fraction (%) | True medians | Measured medians | Difference (interval) | Adjusted p |")

@@ -58,6 +58,7 @@ def main() -> None:
         finish(widget)
         widget.review.next.click()
         finish(widget)
+        pause(1, lambda: widget.review.opened.widget.idle)
         save(window, out / "review.png")
         widget.review.controls.back.click()
         pause()

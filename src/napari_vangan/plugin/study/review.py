@@ -56,7 +56,7 @@ class ReviewControls(QWidget):
             "Next scan", "Open the scan after this one, without deciding.", lambda: page.step(1)
         )
         self.accept = action(
-            "Accept", "Keep this scan with its corrections, and go on.", page.accept, main=True
+            "Accept scan", "Keep this scan with its corrections, and go on.", page.accept, main=True
         )
         self.exclude = action("Exclude", "Leave this scan out of the comparisons, and go on.", page.exclude)
         self.back = action("List", "Close this scan, and go back to the study.", page.back)

@@ -55,7 +55,9 @@ def test_the_wide_vessel_comes_first_and_accepting_all_mends_the_mask(flawed):
 def test_nothing_is_proposed_against_a_correction_or_outside_the_region(flawed):
     whole, mask, probability = flawed
     corrections = np.select([whole & ~mask, mask & ~whole], [2, 1]).astype("u1")
-    assert not proposed(mask, probability=probability, corrections=corrections)
+    for given, undone in ((None, 3), (corrections, 0)):
+        proposals = proposed(mask, probability=probability, corrections=given)
+        assert sum(corrections[each.edit.index].any() for each in proposals) == undone
     region = np.zeros_like(mask)
     region[:, 60:] = True
     assert [round(each.point[1]) for each in proposed(mask, roi=region, probability=probability)] == [73]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 SIZE = (1366, 738)  # a 1366 × 768 screen, less a title bar
 MAX_BYTES = 290_000
-STEPS = 150  # of fine-tuning, for its curves
+STEPS = 40  # of fine-tuning, for its curves
 
 
 def pause(seconds=0.3, until=lambda: True):

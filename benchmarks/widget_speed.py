@@ -132,8 +132,7 @@ def measure(viewer, path, out):
 
 def study(viewer, path, out):
     widget = dock(viewer, "Study")
-    for field, value in ((widget.scans, path), (widget.sheet, path / "sheet.csv"), (widget.out, out)):
-        field.edit.setText(str(value))
+    widget.setup.files.update(folder=path, sheet=path / "sheet.csv", out=out)
     return {"seconds": press(widget, widget.run)}
 
 

@@ -15,7 +15,7 @@ from napari_vangan.plugin.history import History, SkinMaps
 from napari_vangan.plugin.napari_private import StrokeLabels
 from napari_vangan.plugin.segment.session import Session
 
-COLOURS = {"epidermis": "#ff9e64", "surface": "#f5f5f5"}
+COLOURS = {"epidermis": "#ff9e64", "surface": "#19e6a0"}
 REACH_VOXELS = 12  # a stroke's effect on the columns around it fades over about this distance
 
 

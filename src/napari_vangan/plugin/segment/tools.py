@@ -172,13 +172,24 @@ class Tools(QObject):
     def _show_proposal(self, proposal: Any) -> None:
         """Mark what would be added in green and what would go in red, and centre the view on it."""
         self.proposal, scan = proposal, self._session.layer
-        layers.remove(self._viewer, scan, "proposal", "first end")
+        layers.remove(self._viewer, scan, "proposal", "proposal ring", "first end")
         if proposal is not None:
             voxels, added = np.column_stack(proposal.edit.index), proposal.edit.values == 1
             colours = np.where(added, ADDED_COLOUR, REMOVED_COLOUR)
             style = {"size": 1.2, "canvas_size_limits": (2, 100), "opacity": 0.6}
             layer = layers.show_points(self._viewer, scan, "proposal", voxels, colours, **style)
-            placement.look_at(self._viewer, layer, proposal.point, max(3 * proposal.extent, LEAST_VIEW))
+            across = max(3 * proposal.extent, LEAST_VIEW)
+            ring = {"size": across / 3, "border_width": 0.02, "canvas_size_limits": (2, 1000)}
+            layers.show_points(
+                self._viewer,
+                scan,
+                "proposal ring",
+                [proposal.point],
+                "white",
+                **ring,
+                face_color="transparent",
+            )
+            placement.look_at(self._viewer, layer, proposal.point, across)
 
     def _adopted(self) -> None:
         self._image = None

@@ -15,7 +15,7 @@ from skimage import feature, filters
 
 import napari_vangan as vg
 from napari_vangan import synth
-from napari_vangan.pipeline.scores import f1
+from napari_vangan.pipeline.scores import f1, scores
 
 DATA = Path(os.environ["VANGAN_DATA"])
 TWO_PHOTON = {
@@ -27,6 +27,20 @@ TWO_PHOTON = {
 
 def labelled(folder, name):
     return vg.read(DATA / folder / f"{name}.tif").data, vg.read(DATA / folder / f"{name}_truth.tif").data > 0
+
+
+def agreement(mask, truth, size):
+    """Overlap, and the numbers that users export, beside the true mask's."""
+    overlap, (found, true) = (
+        scores(mask, truth),
+        (vg.measure(each, size or 20).summary for each in (mask, truth)),
+    )
+    return (
+        f"F1 {overlap['f1']:.3f}, clDice {overlap['cldice']:.3f}, "
+        + ", ".join(f"{key} {found[key]} for {true[key]}" for key in ("components", "loops"))
+        + f", length {found['total_length_um'] / true['total_length_um'] - 1:+.1%}"
+        + f", volume {mask.sum() / truth.sum() - 1:+.1%}"
+    )
 
 
 def cases():
@@ -98,11 +112,12 @@ def compare(segment, baselines, pictures):
         results = []
         for scan, truth, size in scans:
             masks = {
-                "VAN-GAN": segment(scan, size, modality),
+                "VAN-GAN": segment(scan, size, "auto"),
                 **{key: run(scan) for key, run in others.items()},
             }
             rows.setdefault(name, {"scan": scan, **masks, **({} if truth is None else {"truth": truth})})
             if truth is not None:
+                print(f"  {name}: {agreement(masks['VAN-GAN'], truth, size)}")
                 results.append([f1(mask, truth) for mask in masks.values()])
         if results:
             means = "  ".join(
@@ -120,7 +135,7 @@ def vessel_free(segment):
         noise = ndimage.gaussian_filter(rng.normal(size=(64, 128, 128)), grain)
         haze = ndimage.gaussian_filter(rng.normal(size=noise.shape), 10)
         for scan in (noise, np.abs(noise), noise / noise.std() + 2 * haze / haze.std()):
-            for modality in ("rsom", "pact", "microscopy"):
+            for modality in ("auto", "rsom", "pact", "microscopy"):
                 worst[modality] = max(
                     worst.get(modality, (0, 0)), (segment(scan, None, modality).mean(), grain)
                 )
@@ -130,7 +145,7 @@ def vessel_free(segment):
 def invariance(segment):
     rng, worst = np.random.default_rng(0), {}
     for name in ("rsom_planar", "rsom_envelope", "rsom_skin", "pact_bowl"):
-        scan, modality = labelled("phantoms", name)[0], name[:4]
+        scan, modality = labelled("phantoms", name)[0], "auto"
         first = segment(scan, None, modality)
         hot = np.where(rng.random(scan.shape) < 1e-4, 50 * scan.max(), scan)
         fine = ndimage.zoom(scan, (5, 1, 1), order=1, grid_mode=True, mode="nearest")

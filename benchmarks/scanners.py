@@ -1,4 +1,4 @@
-"""Scanners that no shipped weights learn from. They share no imaging code with `napari_vangan.synth`."""
+"""Scanners for scoring. They share no imaging code with `napari_vangan.synth`."""
 
 import numpy as np
 from scipy import fft, ndimage, signal
@@ -56,7 +56,7 @@ def wide_focus(mask, rng):
     return np.abs(signal.hilbert(image, axis=0))
 
 
-# Each of the next four has an artefact of a kind that the training simulator lacks.
+# Each of the rest has one artefact.
 
 
 def interference(mask, rng):
@@ -82,9 +82,6 @@ def decibels(mask, rng):
     """Saved as it is displayed: an envelope on a logarithmic scale of 40 dB."""
     image = detected(top_lit(mask, 45), 55, 0.02) + rng.normal(0, 0.015, mask.shape)
     return np.clip(40 + 20 * np.log10(np.abs(signal.hilbert(image, axis=0))), 0, None)
-
-
-# No fine-tuning result on the next three shaped the method.
 
 
 def backlash(mask, rng):

@@ -10,7 +10,6 @@ from typer import Option
 
 from napari_vangan.cli import console, options, scans
 from napari_vangan.errors import InputError
-from napari_vangan.settings import MODALITIES
 
 
 def demo(
@@ -25,19 +24,21 @@ def demo(
 
         show()
     else:
-        scans.segment([_write_sample(out, "sample", "rsom")], out)
+        scans.segment([_write_sample(out, "sample", "tumour")], out)
 
 
 def synth(
     out: options.Out,
-    modality: Annotated[str, Option(metavar="|".join(MODALITIES), help="The scanner to simulate.")] = "rsom",
+    modality: Annotated[
+        str, Option(metavar="rsom|skin|tumour|pact|microscopy", help="The scan to simulate.")
+    ] = "rsom",
     count: Annotated[int, Option(metavar="N", min=1, help="How many scans to make.")] = 1,
     seed: Annotated[
         int, Option(metavar="N", min=0, help="That of the first scan; the next ones count up.")
     ] = 0,
     shape: Annotated[tuple[int, int, int], Option(metavar="Z Y X", help="In voxels.")] = (96, 192, 192),
     kind: Annotated[
-        str | None, Option(metavar="tree|tumour|capillaries|strings", help="The network.")
+        str | None, Option(metavar="tree|tumour|capillaries|strings|tangle", help="The network.")
     ] = None,
     diameter: Annotated[
         tuple[float, float] | None, Option(metavar="THIN WIDE", help="The range of diameters, in voxels.")
@@ -48,10 +49,13 @@ def synth(
     loops: Annotated[
         float | None, Option(metavar="F", help="The share of free ends that join a vessel.")
     ] = None,
+    melanin: Annotated[
+        float | None, Option(metavar="F", min=0, help="For skin and tumour: 0.3 is light skin, and 4 dark.")
+    ] = None,
     name: Annotated[str | None, Option(metavar="TEXT", help="The start of the files' names.")] = None,
 ) -> None:
     """Make synthetic vessel networks, with simulated scans of them."""
-    chosen = {"kind": kind, "diameter": diameter, "fraction": fraction, "loops": loops}
+    chosen = {"kind": kind, "diameter": diameter, "fraction": fraction, "loops": loops, "melanin": melanin}
     vessels = {key: value for key, value in chosen.items() if value is not None}
     for number in range(seed, seed + count):
         path = _write_sample(

@@ -33,6 +33,8 @@ def clean_up(probabilities: np.ndarray) -> None:
         float32, (z, y, x), in cubic voxels.
     """
     vessel = np.flatnonzero(probabilities > THRESHOLD)
+    if not vessel.size:
+        return
     _close_gaps(probabilities, _farthest_voxels(probabilities, vessel), GAP_COST)
     _fade_specks(probabilities, vessel, SPECK)
 
@@ -112,7 +114,8 @@ def _close_gaps(p: np.ndarray, candidates: list[tuple[int, int, int]], budget: f
             continue
         near = _flood(p, own, tip, TIP_REACH, TIP_VOXELS)
         heading = _heading(near)
-        if heading.any():
+        z, y, x = np.rint(np.array(tip) + 2 * heading).astype(np.int64)
+        if heading.any() and _inside(p, z, y, x):  # a vessel that leaves the box has no tip
             for voxel in near:
                 tried[voxel] |= own[voxel] <= 3
             for voxel in near:
@@ -150,7 +153,7 @@ def _bridge(
             ahead = (z - tip[0]) * heading[0] + (y - tip[1]) * heading[1] + (x - tip[2]) * heading[2]
             doubt = max(-np.log(p[z, y, x] / THRESHOLD + 1e-9), 0.05)
             total = cost + doubt * np.sqrt(dz * dz + dy * dy + dx * dx)
-            if total <= budget and away <= LONGEST_GAP and ahead >= CONE * away - 2:
+            if total <= budget and away <= LONGEST_GAP and ahead >= CONE * away - 1:
                 heapq.heappush(waiting, (total, (z, y, x), here))
 
 

@@ -33,7 +33,6 @@ METHODS = {  # the first for each number of dimensions is the default
     "vangan": Method("VAN-GAN", 3, "napari_vangan.inference.stacks:segmenting_stack"),
     "vesselmorph": Method("VesselMorph", 2, "napari_vangan.inference.pictures:segmenting_picture"),
 }
-DIMENSIONS = METHODS
 
 
 def resolve(model: str | Path | None, ndim: int) -> Path:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_vangan import io
+from napari_vangan.errors import InputError
 from napari_vangan.settings import checked_choice
 from napari_vangan.synth.grammar import Vessels
 from napari_vangan.synth.growth import grow
@@ -88,6 +89,8 @@ def sample(
             water=shape[0] / 16, slope=0, dome=shape[0] / 2.5, dome_width=min(shape[1:]) / 4, epidermis=2
         )
         tissue = tissue or dome
+    if melanin is not None and tissue is None:
+        raise InputError(f"A {modality} sample has no epidermis to hold melanin: choose skin or tumour.")
     usual = TISSUE_VESSELS.get(modality, Vessels(top=shape[0] // 12))
     network = grow(shape, replace(usual, **vessels), rng, tissue)
     scan = simulate(network, scanner if melanin is None else replace(scanner, skin=melanin), rng)

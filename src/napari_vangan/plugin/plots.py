@@ -188,7 +188,13 @@ class Curves(Plot):
             steps, means = np.transpose([part.mean(axis=0) for part in parts])
             axes.plot(steps, means / max(np.abs(means).max(), 1e-12), colour, label=f"{name} {means[-1]:.3g}")
         if self.series:
-            figure.legend(loc="lower center", ncols=2, frameon=False, borderpad=0, borderaxespad=0)
+            tight: dict[str, Any] = {
+                "borderpad": 0,
+                "borderaxespad": 0,
+                "handlelength": 1,
+                "columnspacing": 0.6,
+            }
+            figure.legend(loc="lower center", ncols=2, frameon=False, handletextpad=0.3, **tight)
 
 
 class Pictures(Plot):

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_vangan.morphometry.compiled import helper, kernel, unsigned
 
-CHUNK = 2**18  # voxels compared at a time: few enough to stay in the processor's cache
+CHUNK = 2**18  # voxels handled at a time: few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,9 @@ class Bitmap:
         """The number of members before each voxel."""
         return _ranks(self.words, self.before, voxels)
 
+    def emptied(self) -> "Bitmap":
+        return Bitmap(np.zeros(len(self.words), np.uint64))
+
     def with_voxels(self, voxels: np.ndarray) -> "Bitmap":
         words = self.words.copy()
         np.bitwise_or.at(words, voxels >> 6, np.uint64(1) << (voxels & 63).astype(np.uint64))
@@ -55,7 +58,9 @@ class Bitmap:
 def voxels_of(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Every voxel of some runs."""
     lengths = stops - starts
-    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+    voxels = np.repeat(stops - np.cumsum(lengths), lengths)
+    voxels += np.arange(len(voxels))
+    return voxels
 
 
 @helper

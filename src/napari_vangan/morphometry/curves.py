@@ -66,7 +66,7 @@ class Curves:
     def lengths(self) -> np.ndarray:
         return self.arc[self.last]
 
-    @property
+    @cached_property
     def ends(self) -> np.ndarray:
         """(curves, 2, 3)"""
         return self.points[np.column_stack([self.first, self.last])]

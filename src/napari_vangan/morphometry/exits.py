@@ -6,7 +6,7 @@ that leaves would be lost. One voxel of each cut face is therefore kept to the l
 
 import numpy as np
 
-from napari_vangan.morphometry.bitmaps import Bitmap, pop_lowest, put, voxels_of, window
+from napari_vangan.morphometry.bitmaps import pop_lowest, put, voxels_of, window
 from napari_vangan.morphometry.compiled import kernel
 from napari_vangan.morphometry.grid import VESSEL_OUTSIDE, Grid
 from napari_vangan.morphometry.topology import Components
@@ -15,7 +15,7 @@ from napari_vangan.morphometry.topology import Components
 def exits(parts: Components) -> np.ndarray:
     """The most central voxel of each cut face."""
     grid = parts.grid
-    cut = Bitmap(np.zeros(len(grid.vessel.words), np.uint64))
+    cut = grid.vessel.emptied()
     _mark_cut(cut.words, grid.flat, grid.vessel.words, grid.inside.words, grid.offsets[grid.faces])
     faces, voxels = Components.of(grid, cut), voxels_of(*cut.runs)
     labels = faces.at(voxels)

@@ -6,7 +6,7 @@ from napari_vangan.morphometry.bitmaps import around, pop_lowest, put, window
 from napari_vangan.morphometry.compiled import kernel
 from napari_vangan.morphometry.grid import CENTRE, CUBE, NEXT_PLANE, NEXT_ROW
 from napari_vangan.morphometry.simple_points import is_one_piece, is_simple
-from napari_vangan.morphometry.topology import Components, connected
+from napari_vangan.morphometry.topology import Components
 
 DEPTH = 3  # voxels that a slit is filled from its rim, so a long gap between two vessels stays open
 
@@ -25,11 +25,7 @@ def plug(parts: Components) -> np.ndarray:
     gaps, closing = gaps[filled], closing[filled]
 
     # Fillings that closed no hole only rounded a crease, and are left out.
-    pairs = []
-    for offset in grid.offsets[:CENTRE]:
-        others = np.searchsorted(gaps, gaps + offset)
-        pairs.append(np.column_stack([np.arange(len(gaps)), others])[gaps[others] == gaps + offset])
-    groups = connected(np.concatenate(pairs), len(gaps))
+    groups = Components.of(grid, grid.vessel.emptied().with_voxels(gaps)).at(gaps)
     plugs = gaps[np.isin(groups, groups[closing])]
     grid.fill(plugs)
     return plugs
@@ -45,12 +41,12 @@ def _gaps(parts: Components) -> tuple[np.ndarray, np.ndarray]:
     while (count := _between_walls(grid.vessel.words, grid.inside.words, offsets, found)) > len(found):
         found = np.empty((count, 2), np.int64)
     gaps, ways = found[:count].T
-    # Steps of several voxels can jump the rim, and come down in another row.
-    places, reach = np.column_stack(np.unravel_index(gaps, grid.cells.shape)), 3 * np.abs(steps[ways])
-    in_box = ((reach <= 3) | ((places >= reach) & (places + reach < grid.cells.shape))).all(axis=1)
-    gaps, offsets = gaps[in_box], offsets[ways[in_box]]
-    labels = parts.at(gaps - offsets)
-    same = labels == parts.at(gaps + offsets)
+    if np.abs(steps).max() > 1:  # such steps can jump the rim, and come down in another row
+        places, reach = np.column_stack(np.unravel_index(gaps, grid.cells.shape)), 3 * np.abs(steps[ways])
+        in_box = ((reach <= 3) | ((places >= reach) & (places + reach < grid.cells.shape))).all(axis=1)
+        gaps, ways = gaps[in_box], ways[in_box]
+    labels = parts.at(gaps - offsets[ways])
+    same = labels == parts.at(gaps + offsets[ways])
     gaps, first = np.unique(gaps[same], return_index=True)
     return gaps, labels[same][first]
 

@@ -133,7 +133,7 @@ def measuring(
     point_depths = depths.at(points) if grid.ndim == 3 else np.zeros(len(points))
     nodes = node_table(grid, network)
     segments = segment_table(grid, network, graph.components[network.paths], point_depths)
-    for suffix, means in owners.means(depths.turned(mask), channels).items():
+    for suffix, means in owners.means(given.vessel, channels).items():
         segments[f"mean_signal{suffix}"] = means[network.paths]
     is_dermal = np.ones(len(segments), bool)
     if skin:
@@ -161,8 +161,9 @@ def warm_up() -> None:
 
     Call it in a thread while the user is busy, and the first measurement will not have to wait.
     """
-    mask = np.zeros((9, 16, 16), bool)
-    mask[3:7, 6:10] = mask[3:7, :, 6:10] = True
+    mask = np.zeros((9, 24, 24), bool)
+    mask[3:7, 4:8] = mask[3:7, :12, 6:10] = mask[2:7, 15:20] = True  # a cross, and a tube that is made hollow
+    mask[3:6, 16:19] = False
     surface = np.zeros(mask.shape[1:])
     measure(mask, 1, skin=Skin(surface, surface + 1, mask.shape, None), signal=mask)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_vangan.morphometry.bitmaps import pop_lowest
+from napari_vangan.morphometry.bitmaps import CHUNK, Bitmap, pop_lowest, voxels_of
 from napari_vangan.morphometry.compiled import kernel, unsigned
 from napari_vangan.morphometry.curves import ratio
 from napari_vangan.morphometry.graph import Graph
@@ -30,22 +30,35 @@ class Territories:
 
     grid: Grid
     voxels: np.ndarray
-    paths: np.ndarray
+    seeds: np.ndarray  # the one that each of `voxels` grew from
+    seed_paths: np.ndarray
     count: int  # of paths
 
-    def means(self, mask: np.ndarray, channels: Channels) -> Channels:
-        """Each channel's mean for each path, over its voxels of `mask` where the channel has a number."""
+    def means(self, given: Bitmap, channels: Channels) -> Channels:
+        """Each channel's mean for each path, over its voxels of the `given` mask where there is a number."""
         if not channels:
             return {}
-        indices = _unpadded(self.voxels, self.grid.cells.shape)
-        in_mask, means = values_at(mask, indices), {}
-        for suffix, channel in channels.items():
-            values = values_at(self.grid.depths.turned(channel), indices)
-            counted = in_mask & np.isfinite(values)
-            paths = self.paths[counted]
-            sums = np.bincount(paths, values[counted], self.count)
-            means[suffix] = ratio(sums, np.bincount(paths, minlength=self.count))
-        return means
+        vessel, nobody = self.grid.vessel, self.count
+        paths = np.full(len(vessel), nobody, np.int32)  # for each vessel voxel in order
+        for start in range(0, len(self.voxels), CHUNK):
+            part = slice(start, start + CHUNK)
+            paths[vessel.ranks(self.voxels[part])] = self.seed_paths[self.seeds[part]]
+        paths[vessel.ranks(voxels_of(*Bitmap(vessel.words & ~given.words).runs))] = nobody
+
+        starts, stops = vessel.runs
+        _, height, width = self.grid.cells.shape
+        z, y = np.divmod(starts // width, height)
+        firsts = ((z - 1) * (height - 2) + y - 1) * (width - 2) + starts % width - 1  # without the rim
+        totals, done = np.zeros((len(channels), 2, self.count)), 0
+        for runs in np.array_split(np.arange(len(starts)), len(vessel) // CHUNK + 1):
+            indices = voxels_of(firsts[runs], firsts[runs] + stops[runs] - starts[runs])
+            owners, done = paths[done : done + len(indices)].astype(np.intp), done + len(indices)
+            for (sums, counts), channel in zip(totals, channels.values(), strict=True):
+                values = values_at(self.grid.depths.turned(channel), indices)
+                counted = np.where(np.isfinite(values), owners, nobody)
+                sums += np.bincount(counted, values, nobody + 1)[:-1]
+                counts += np.bincount(counted, minlength=nobody + 1)[:-1]
+        return {suffix: ratio(*total) for suffix, total in zip(channels, totals, strict=True)}
 
 
 def divide(grid: Grid, graph: Graph) -> Territories:
@@ -57,18 +70,7 @@ def divide(grid: Grid, graph: Graph) -> Territories:
     room = len(grid.vessel) + len(own)
     seeds = graph.voxels[own], paths.points[own], graph.radii[own], marks(graph)[paths.owner][own]
     voxels, sources = _flood(grid.cells, grid.spacing, room, *seeds)
-    return Territories(grid, voxels, paths.owner[own][sources], len(paths))
-
-
-@kernel
-def _unpadded(voxels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The voxels' flat indices in an array without the grid's rim."""
-    indices = np.empty(len(voxels), np.int64)
-    for i in range(len(voxels)):
-        row, x = divmod(voxels[i], shape[2])
-        z, y = divmod(row, shape[1])
-        indices[i] = ((z - 1) * (shape[1] - 2) + y - 1) * (shape[2] - 2) + x - 1
-    return indices
+    return Territories(grid, voxels, sources, paths.owner[own], len(paths))
 
 
 @kernel

@@ -165,7 +165,7 @@ def test_the_sholl_profile_is_plotted_and_exported(widget, mask, measured, wait,
     expected = measured().measurements.sholl((8, 12, 28))
     widget.measure.sholl(widget.chosen, np.array([8, 12, 28]))
     wait(widget)
-    assert widget.measure.details.sholl.y.tolist() == expected["crossings"].tolist()
+    assert widget.measure.details.sholl.heights.tolist() == expected["crossings"].tolist()
     assert 3 in expected["crossings"].tolist()  # the arms of the T
     export()
     assert export.record.with_name("scan_sholl.csv").exists()

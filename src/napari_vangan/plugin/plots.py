@@ -131,16 +131,16 @@ class Profile(Plot):
     def __init__(self, x_label: str, y_label: str, tip: str) -> None:
         super().__init__(110, tip)
         self._labels = {"xlabel": x_label, "ylabel": y_label}
-        self.x = self.y = np.zeros(0)
+        self.across = self.heights = np.zeros(0)
 
     def display(self, x: np.ndarray, y: np.ndarray) -> None:
-        self.x, self.y = x, y
+        self.across, self.heights = x, y
         self.replot()
 
     def plot(self, figure: "Figure") -> None:
         figure.set_layout_engine("constrained")
         axes = figure.add_subplot(**self._labels)
-        axes.plot(self.x, self.y, color=LINE_COLOURS[0])
+        axes.plot(self.across, self.heights, color=LINE_COLOURS[0])
         axes.locator_params("y", integer=True)
         axes.set(xlim=(0, None), ylim=(0, None))
 

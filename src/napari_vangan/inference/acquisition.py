@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 PLACES = 12  # that are looked at
-USUAL = 2.0  # the log odds, before a scan is seen, that it is stored the usual way and not in one other
+USUAL = 2.0  # the log odds, before a scan is seen, of the usual contrast and depth direction against another
 CONTRASTS = ("bright", "dark")
 
 
@@ -60,7 +60,7 @@ def find_acquisition(
     first = found
     chosen = {
         "vessels": _best(CONTRASTS, evidence.vessels, "bright"),
-        "scale": _best(SCALES, evidence.scale, 1),
+        "scale": _best(SCALES, evidence.scale),
     }
     found = replace(found, **chosen | given)
     if found != first:  # the rest shows best in the picture that the segmenter will see

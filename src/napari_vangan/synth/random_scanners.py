@@ -99,11 +99,11 @@ def _instrument(modality: str, rng: np.random.Generator, ringing: bool) -> Scann
         saturation=sometimes(0.08, between(0.5, 1), math.inf),
         margin=rng.random() < 0.05,
     )
-    if not ringing and rng.random() < {"rsom": 0.025, "pact": 0.2, "microscopy": 0.22}[modality]:
+    if not ringing and rng.random() < {"rsom": 0.03, "pact": 0.33, "microscopy": 0.28}[modality]:
         # A full view, in which vessels are only blurred, as in light-sheet microscopy or angiography.
         blur = spread(0.4, 1.8)
         return replace(
-            common,
+            common if rng.random() < 0.5 else Scanner(contrast=between(0, 0.15)),
             decay=sometimes(0.4, spread(60, 400), math.inf),
             axial_blur=blur,
             focus=blur,

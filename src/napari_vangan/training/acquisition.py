@@ -11,10 +11,10 @@ from torch.nn import functional
 from napari_vangan.inference import devices, views
 from napari_vangan.models.acquisition import SCALES
 from napari_vangan.training import patches
-from napari_vangan.training.simulated import Pair
+from napari_vangan.training.simulated import MODALITY_SHARES, Pair
 
 PLACES = 2  # in each scan
-SCALE_SHARES = (0.6, 0.08, 0.14, 0.11, 0.07)
+SCALE_SHARES = (0.5, 0.08, 0.2, 0.16, 0.06)
 
 
 def stored_anyhow(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
@@ -29,7 +29,7 @@ def stored_anyhow(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, lis
     dark, scale = int(rng.random() < 0.35), int(rng.choice(len(SCALES), p=SCALE_SHARES))
     factor = SCALES[scale] * (rng.uniform(0.92, 1.08) if scale else 1)
     mode = str(rng.choice(["bilinear", "bicubic", "nearest-exact"], p=[0.45, 0.47, 0.08]))
-    fresh_noise = rng.uniform(0, 1.5) * (scale > 0 and rng.random() < 0.2)
+    fresh_noise = rng.uniform(0, 1.5) * (scale > 0 and rng.random() < 0.1)
 
     def view(place: Sequence[float], axis: int) -> np.ndarray:
         pictures = views.project(
@@ -63,5 +63,10 @@ def acquisition_loss(
     pictures, answers = zip(*(stored_anyhow(pair, rng) for pair in pairs), strict=True)
     with devices.mixed_precision(device):
         evidence = network(torch.from_numpy(np.stack(pictures)).to(device))
+    # With the training shares added here, the network's own logits favour no modality and no scale.
+    evidence = evidence._replace(
+        modality=evidence.modality + torch.tensor(list(MODALITY_SHARES.values()), device=device).log(),
+        scale=evidence.scale + torch.tensor(SCALE_SHARES, device=device).log(),
+    )
     truths = torch.tensor(answers, device=device).T
     return torch.stack([functional.cross_entropy(*each) for each in zip(evidence, truths, strict=True)]).sum()

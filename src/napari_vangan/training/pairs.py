@@ -36,7 +36,7 @@ BATCHES = {
     (6, 64, 64, 12): 0.0125,
 }
 SLAB = 32  # a patch with a shorter side is a slab
-ACQUISITION_SCANS = 6  # in each step
+ACQUISITION_SCANS = 10  # in each step
 AVERAGED_STEPS = 400  # the memory of the weights' moving average
 
 

@@ -13,6 +13,7 @@ THRESHOLD = 0.5
 SPECK = 50.0  # the least sum over a piece's voxels of their confidence, 2p − 1
 TIP_REACH = 7  # steps back along a vessel that give its direction
 TIP_VOXELS = 700  # more than this within that reach is the wall of a wide vessel
+FLAT_END = 17  # the most of its 26 neighbours that are vessel, for a voxel on a tip
 TIP_WIDTH = 0.7  # the most that those voxels lie off the tip's axis, as a share of their reach along it
 LONGEST_GAP = 16  # in voxels
 GAP_COST = 12.0  # the most that a bridge's sum of −log(2p), over its length, may be
@@ -75,7 +76,7 @@ def _voxel(p: np.ndarray, index: int) -> tuple[int, int, int]:
 
 
 @_compiled
-def _farthest_voxels(p: np.ndarray, vessel: np.ndarray) -> list[tuple[int, int, int]]:
+def _farthest_voxels(p: np.ndarray, vessel: np.ndarray) -> np.ndarray:
     """Where a flood through each piece starts, and wherever it runs out. Every tip is among these."""
     steps = np.zeros(p.shape, np.int32)
     farthest = []
@@ -85,39 +86,51 @@ def _farthest_voxels(p: np.ndarray, vessel: np.ndarray) -> list[tuple[int, int, 
             continue
         farthest.append(start)
         for z, y, x in _flood(p, steps, start, p.size, p.size):
-            last = True
+            last, beside = True, 0
             for dz, dy, dx in _STEPS:
-                if _inside(p, z + dz, y + dy, x + dx) and steps[z + dz, y + dy, x + dx] > steps[z, y, x]:
-                    last = False
-                    break
-            if last:
+                if _inside(p, z + dz, y + dy, x + dx):
+                    last = steps[z + dz, y + dy, x + dx] <= steps[z, y, x]
+                    beside += steps[z + dz, y + dy, x + dx] > 0
+                    if not last:
+                        break
+            if last and beside <= FLAT_END:
                 farthest.append((z, y, x))
-    return farthest
+    return np.array(farthest)
 
 
 @_compiled
 def _heading(near: list[tuple[int, int, int]]) -> np.ndarray:
     """The unit vector out of a tip, from the vessel voxels `near` it; zeros if it is no tip."""
-    offsets = np.array(near) - np.array(near[0])
-    heading = -offsets.sum(axis=0) / len(near)
+    heading = np.zeros(3)
+    if len(near) > TIP_VOXELS:
+        return heading
+    tip = near[0]
+    for voxel in near:
+        for axis in range(3):
+            heading[axis] += tip[axis] - voxel[axis]
     heading /= np.sqrt((heading**2).sum()) + 1e-9
-    along = -(offsets * heading).sum(axis=1)
-    across = np.sqrt(np.maximum((offsets**2).sum(axis=1) - along**2, 0))
-    return heading * (len(near) <= TIP_VOXELS and across.max() < TIP_WIDTH * along.max())
+    along = across = 0.0
+    for z, y, x in near:
+        back = (tip[0] - z) * heading[0] + (tip[1] - y) * heading[1] + (tip[2] - x) * heading[2]
+        along = max(along, back)
+        across = max(across, (tip[0] - z) ** 2 + (tip[1] - y) ** 2 + (tip[2] - x) ** 2 - back**2)
+    return heading * (np.sqrt(across) < TIP_WIDTH * along)
 
 
 @_compiled
-def _close_gaps(p: np.ndarray, candidates: list[tuple[int, int, int]], budget: float) -> None:
-    own, tried = np.zeros(p.shape, np.int32), np.zeros(p.shape, np.bool_)
-    for tip in candidates:
+def _close_gaps(p: np.ndarray, candidates: np.ndarray, budget: float) -> None:
+    own, tried = np.zeros(p.shape, np.uint8), np.zeros(p.shape, np.bool_)
+    for row in candidates:
+        tip = (row[0], row[1], row[2])
         if tried[tip]:
             continue
         near = _flood(p, own, tip, TIP_REACH, TIP_VOXELS)
         heading = _heading(near)
         z, y, x = np.rint(np.array(tip) + 2 * heading).astype(np.int64)
-        if heading.any() and _inside(p, z, y, x):  # a vessel that leaves the box has no tip
+        if heading.any() or len(near) > TIP_VOXELS:  # its neighbours would give the same answer
             for voxel in near:
-                tried[voxel] |= own[voxel] <= 3
+                tried[voxel] |= own[voxel] <= 4
+        if heading.any() and _inside(p, z, y, x):  # a vessel that leaves the box has no tip
             for voxel in near:
                 own[voxel] = 0
             # What is this close through the vessel itself is no other side of a gap.
@@ -133,6 +146,7 @@ def _bridge(
 ) -> None:
     """Find the likeliest path from a tip to a vessel that is not `own` (Dijkstra), and raise it."""
     came_from = {tip: tip}
+    cheapest = np.full((2 * LONGEST_GAP + 1,) * 3, budget, np.float32)  # round the tip
     waiting = [(0.0, tip, tip)]
     while waiting:
         cost, here, before = heapq.heappop(waiting)
@@ -147,13 +161,15 @@ def _bridge(
             return
         for dz, dy, dx in _STEPS:
             z, y, x = here[0] + dz, here[1] + dy, here[2] + dx
-            if not _inside(p, z, y, x):
+            i, j, k = z - tip[0], y - tip[1], x - tip[2]
+            away = np.sqrt(i * i + j * j + k * k)
+            ahead = i * heading[0] + j * heading[1] + k * heading[2]
+            if away > LONGEST_GAP or ahead < CONE * away - 1 or not _inside(p, z, y, x):
                 continue
-            away = np.sqrt((z - tip[0]) ** 2 + (y - tip[1]) ** 2 + (x - tip[2]) ** 2)
-            ahead = (z - tip[0]) * heading[0] + (y - tip[1]) * heading[1] + (x - tip[2]) * heading[2]
             doubt = max(-np.log(p[z, y, x] / THRESHOLD + 1e-9), 0.05)
             total = cost + doubt * np.sqrt(dz * dz + dy * dy + dx * dx)
-            if total <= budget and away <= LONGEST_GAP and ahead >= CONE * away - 1:
+            if total < cheapest[i, j, k]:  # negative offsets wrap round, each to a place of its own
+                cheapest[i, j, k] = total
                 heapq.heappush(waiting, (total, (z, y, x), here))
 
 

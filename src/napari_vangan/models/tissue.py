@@ -31,7 +31,7 @@ class TissueUNet(FastUNet):
     def features(self, folded: Tensor) -> Tensor:
         with torch.no_grad():
             gain = 0.7 / (local_peak(folded) + FLOOR)
-        logarithmic = (folded.abs() / KNEE).log1p().copysign(folded) * 0.35
+        logarithmic = folded.abs().div_(KNEE).log1p_().copysign_(folded).mul_(0.35)
         return torch.cat([folded * gain, logarithmic], dim=-1)
 
     def with_epidermis(self, volume: Tensor, modality: Tensor) -> tuple[Tensor, Tensor]:

@@ -15,6 +15,7 @@ import napari_vangan as vg
 from napari_vangan import synth
 from napari_vangan.pipeline.scores import f1
 
+FRACTION = "volume_fraction_percent"
 TISSUE = {"skin_light": (12, 108), "skin_dark": (12, 108), "tumour": (20, 40)}  # voxel and epidermis, in µm
 
 
@@ -27,9 +28,9 @@ def report(name, analyze, scan, truth, size, surface, thickness):
         wetter = analyze(np.concatenate([scan[:4], scan[3::-1]] * 5 + [scan]), size).summary
         line = (
             f"surface off by {np.abs(result.skin.surface_um / size - surface).mean():.1f}, "
-            f"epidermis by {summary['epidermis_thickness_um'] / size - thickness:+.1f} voxels; dermal fraction "
-            f"{summary['dermal_volume_fraction_percent'] / 100 / truth[dermis].mean() - 1:+.0%}; under 40 more "
-            f"slices {wetter['volume_fraction_percent'] / summary['volume_fraction_percent'] - 1:+.1%}"
+            f"epidermis by {summary['epidermis_thickness_um'] / size - thickness:+.1f} voxels; "
+            f"dermal fraction {summary['dermal_' + FRACTION] / 100 / truth[dermis].mean() - 1:+.0%}; "
+            f"under 40 more slices {wetter[FRACTION] / summary[FRACTION] - 1:+.1%}"
         )
     print(f"{name}: {agreement(result.mask, truth, size)}; {line}; {result.quality.verdict}", flush=True)
 

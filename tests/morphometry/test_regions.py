@@ -71,7 +71,7 @@ def test_a_short_thick_branch_that_leaves_is_a_segment(slant):
     way = np.array([0, np.cos(np.radians(slant)), np.sin(np.radians(slant))])
     fork = np.array([12, 25.3, 40])
     mask = draw(
-        [line(fork - (0, 0, 60), fork + (0, 0, 60), 6), line(fork, fork + 60 * way, 6)], shape=(25, 43, 90)
+        [line(fork - (0, 0, 60), (*fork, 0, 0, 60), 6), line(fork, fork + 60 * way, 6)], shape=(25, 43, 90)
     )
     summary = measure(mask, CUBES).summary
     assert (summary["segments"], summary["cut_ends"]) == (3, 3)

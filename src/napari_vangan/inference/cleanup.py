@@ -146,7 +146,8 @@ def _bridge(
 ) -> None:
     """Find the likeliest path from a tip to a vessel that is not `own` (Dijkstra), and raise it."""
     came_from = {tip: tip}
-    cheapest = np.full((2 * LONGEST_GAP + 1,) * 3, budget, np.float32)  # round the tip
+    side = 2 * LONGEST_GAP + 1
+    cheapest = np.full((side, side, side), budget, np.float32)  # round the tip
     waiting = [(0.0, tip, tip)]
     while waiting:
         cost, here, before = heapq.heappop(waiting)

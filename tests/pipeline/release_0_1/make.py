@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from napari_vangan.pipeline.results import Result, writing
 
 import napari_vangan as vg
 from napari_vangan import io, synth
 from napari_vangan.cli import main
-from napari_vangan.pipeline.results import Result, writing
 from napari_vangan.progress import finish
 from napari_vangan.settings import Settings
 

@@ -27,6 +27,7 @@ class Vessels:
     touching: bool = False  # vessels may cross, making loops that the true graph does not have
     plexus: float = 0  # trees only: the thickness of a fine mesh over them, as in the dermis, in voxels
     papillae: float = 0  # the capillary loops that rise from each knot of that mesh
+    aligned: bool = False  # vessels set out along the axes, as the strings of a phantom often do
     patch: float = 0  # the share of vessel in one dense patch, added to the rest
 
     def __post_init__(self) -> None:
@@ -78,7 +79,10 @@ class Grower:
         return point
 
     def heading(self, count: int = 1) -> np.ndarray:
-        return self.rng.normal(size=(count, 3)) * (1 - self.vessels.flatness, 1, 1)
+        headings = self.rng.normal(size=(count, 3)) * (1 - self.vessels.flatness, 1, 1)
+        if self.vessels.aligned:
+            headings *= np.abs(headings) == np.abs(headings).max(axis=1, keepdims=True)
+        return headings
 
     def entry(self, radius: float) -> tuple[np.ndarray, np.ndarray]:
         """A point on the side of the box, and a heading from it through the box."""

@@ -33,7 +33,7 @@ def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = Fals
     return replace(
         scanner,
         side_ghosts=sometimes(0.04, between(0.15, 0.5)),
-        pick_up=sometimes(0.05, spread(0.15, 1)),
+        pick_up=sometimes(0.05 * (scanner.aperture < 90), spread(0.15, 1)),
         backlash=int(sometimes(0.03, between(1, 5))),
         elevation_blur=sometimes(0.03, between(1.5, 4.5)),
         ring_down=sometimes(0.02, between(3, 10)),

@@ -84,7 +84,7 @@ class SimulatedPairs:
                 pair = self.pool.draw(step, rng)
         ringing = flat and rng.random() < 0.55
         scan, labels, modality, _ = self.ringing.draw(step, rng) if ringing else pair
-        if min(sides) < SLAB and rng.random() < 0.08:  # noise is at its most like vessels in a slab
+        if min(sides) < SLAB and rng.random() < 0.12:  # noise is at its most like vessels in a slab
             noise = simulated.vessel_free((max(sides),) * 3, rng)
             scan, labels = simulated.normalised(noise, wide=True), np.zeros(noise.shape, np.uint8)
         if MODALITIES[modality] == "rsom":

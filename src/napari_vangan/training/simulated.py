@@ -164,10 +164,15 @@ def random_pair(modality: str, rng: np.random.Generator, ringing: bool = False) 
     if chance < 0.025:
         vessels = replace(vessels, fraction=0)
         scanner = replace(scanner, blobs=int(log_uniform(rng, 0.5, 300)))
-    elif chance < (0.4 if scanner.organs else 0.08):
+    elif chance < (0.45 if scanner.organs else 0.08 if modality == "rsom" else 0.15):
         vessels = replace(vessels, fraction=1e-4, plexus=0, patch=0)  # a single vessel
-        if rng.random() < 0.4:
-            vessels = replace(vessels, kind="tangle", tortuosity=log_uniform(rng, 0.01, 0.3))
+        if rng.random() < 0.6:
+            width = log_uniform(rng, 3, 14)
+            vessels = replace(
+                vessels, kind="tangle", diameter=(width, width), tortuosity=log_uniform(rng, 0.01, 0.3)
+            )
+    if vessels.kind in ("strings", "tangle") and rng.random() < 0.45:  # or they would be taken for streaks
+        vessels = replace(vessels, aligned=True, tortuosity=0)
     scan, labels = imaged(grown(replace(scene, vessels=vessels), SHAPE, rng), scanner, modality, rng)
     return Pair(normalised(scan, wide=True), labels, index, bool((labels & int(Label.VESSEL)).any()))
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 VOXEL_SIZE = (20.0, 20.0, 20.0)
-REPEATS = 3
+REPEATS = 2
 
 
 def grow(kind, shape, seed, path):

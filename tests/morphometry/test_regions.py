@@ -69,10 +69,8 @@ def test_a_vessel_that_crosses_the_box_is_measured_to_the_border(radius, slant):
 @pytest.mark.parametrize("slant", [0, 20, 40])
 def test_a_short_thick_branch_that_leaves_is_a_segment(slant):
     way = np.array([0, np.cos(np.radians(slant)), np.sin(np.radians(slant))])
-    fork = np.array([12, 25.3, 40])
-    mask = draw(
-        [line(fork - (0, 0, 60), (*fork, 0, 0, 60), 6), line(fork, fork + 60 * way, 6)], shape=(25, 43, 90)
-    )
+    fork, half = np.array([12, 25.3, 40]), np.array([0, 0, 60])
+    mask = draw([line(fork - half, fork + half, 6), line(fork, fork + 60 * way, 6)], shape=(25, 43, 90))
     summary = measure(mask, CUBES).summary
     assert (summary["segments"], summary["cut_ends"]) == (3, 3)
     assert summary["total_length_um"] == pytest.approx(20 * (90 + 17.2 / way[1]), rel=0.03)

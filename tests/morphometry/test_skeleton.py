@@ -146,6 +146,14 @@ def test_a_pinhole_is_no_loop(ndim):
     assert cases.counts(measure(mask, 20).summary) == (1, 0, 0, 1)
 
 
+def test_plugging_takes_no_wall_away():
+    mask = draw([line((0, 0, 0), (0, 0, 60), 6)])
+    mask[:, 9, 38:42] = False
+    raw, cleaned = (measure(mask, 20, cleanup=cleanup).summary for cleanup in (False, True))
+    assert (raw["loops"], cleaned["loops"]) == (1, 0)
+    assert cleaned["surface_area_mm2"] == pytest.approx(raw["surface_area_mm2"])
+
+
 def test_an_arch_on_the_wall_is_no_loop():
     mask = draw([line((0, 0, 0), (0, 0, 60), 6)])
     mask[9, 1, 38:43] = mask[9, 2, [38, 42]] = True

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_vangan.morphometry import pinholes
-from napari_vangan.morphometry.bitmaps import voxels_of
+from napari_vangan.morphometry.bitmaps import neighbourhoods, voxels_of
 from napari_vangan.morphometry.cores import scales
 from napari_vangan.morphometry.curves import norm
 from napari_vangan.morphometry.distance import wall_distances
@@ -25,11 +25,14 @@ MIN_OWN_RADII, MIN_VOXELS = 1.5, 2.5  # its free part must be longer than these,
 
 def cleaned(parts: Components) -> tuple[Components, np.ndarray]:
     """Plug pinholes and fill open lumens, once cavities are filled. Return the components, and the plugs."""
-    plugs = pinholes.plug(parts.refreshed())
+    grid, plugs = parts.grid, pinholes.plug(parts.refreshed())
+    plugged = grid.vessel
     if len(plugs):  # they may have sealed a leaking wall
-        fill_cavities(parts.grid)
-    fill_open_lumens(parts.grid)
-    return parts.refreshed(), plugs
+        fill_cavities(grid)
+    fill_open_lumens(grid)
+    # A plug that lines a lumen is part of that lumen from now on.
+    lining = neighbourhoods(grid.vessel.words & ~plugged.words, plugs, grid.row, grid.plane) != 0
+    return parts.refreshed(), plugs[~lining]
 
 
 def skeletonizing(parts: Components, plugs: np.ndarray, cleanup: bool) -> Work[tuple[np.ndarray, Graph]]:

@@ -117,7 +117,7 @@ def measuring(
     euler = 0 if cleanup else topology.euler_number(grid)
     cavities = topology.fill_cavities(grid)
     parts, plugs = cleaned(given) if cleanup else (given.refreshed(), np.empty(0, np.int64))
-    counts.wall_area = wall_area(parts) / 1e3 ** (grid.ndim - 1)
+    counts.wall_area = wall_area(parts, plugs) / 1e3 ** (grid.ndim - 1)
     yield Progress("Measuring vessels", 0.2)
     counts.distances_um = tissue_distances(grid).astype(float) * grid.unit
 

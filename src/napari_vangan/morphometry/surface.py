@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_vangan.morphometry.bitmaps import count_bits, pop_lowest, window
 from napari_vangan.morphometry.compiled import kernel, unsigned
-from napari_vangan.morphometry.grid import CUBE, VESSEL, Grid
+from napari_vangan.morphometry.grid import CUBE, TISSUE, VESSEL, Grid
 from napari_vangan.morphometry.topology import Components
 
 FACE_SAMPLES = 100_000  # they give the mean cosine to about 0.1%
@@ -18,15 +18,20 @@ MAX_BLUR_STEPS = 6  # but at most this many steps along any axis
 BLUR_REACH = 2.6  # σ at which the Gaussian is cut off
 
 
-def wall_area(parts: Components) -> float:
-    """µm², or the outline's length in µm in a picture. A cut by the border or the region is not wall."""
+def wall_area(parts: Components, plugs: np.ndarray) -> float:
+    """µm², or the outline's length in µm in a picture. A cut by the border or the region is not wall.
+
+    The `plugs` are taken out meanwhile, since the sides of a slit between two vessels are wall.
+    """
     grid, spacing = parts.grid, parts.grid.spacing
+    vessel = grid.vessel.words & ~grid.vessel.emptied().with_voxels(plugs).words
+    grid.flat[plugs] = TISSUE
     sides = grid.faces
-    counts = [_count_faces(grid.flat, grid.vessel.words, grid.inside.words, grid.offsets[f]) for f in sides]
+    counts = [_count_faces(grid.flat, vessel, grid.inside.words, grid.offsets[f]) for f in sides]
     centres = np.rint(2 * parts.centroids).astype(np.int64)
     share = min(1.0, FACE_SAMPLES / max(sum(counts), 1))
     sample = _sample(*grid.vessel.runs, parts.run_labels, centres, grid.cells.shape, share)
-    area = 0.0
+    sample, area = sample[grid.flat[sample] == VESSEL], 0.0
     for face, count in zip(sides, counts, strict=True):
         axis = int(np.abs(CUBE[face]).argmax())
         exposed = sample[grid.flat[sample + grid.offsets[face]] & VESSEL == 0]
@@ -34,6 +39,7 @@ def wall_area(parts: Components) -> float:
         lengths = np.linalg.norm(slopes, axis=1)
         cosines = np.where(lengths > 1e-9, np.abs(slopes[:, axis]) / np.maximum(lengths, 1e-9), 1)
         area += count * (cosines.mean() if len(cosines) else 1) * spacing[-grid.ndim :].prod() / spacing[axis]
+    grid.flat[plugs] = VESSEL
     return float(area * grid.unit ** (grid.ndim - 1))
 
 

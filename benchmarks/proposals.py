@@ -19,9 +19,11 @@ import napari_vangan as vg
 from napari_vangan import proofreading, synth
 from napari_vangan.progress import finish
 from napari_vangan.proofreading.patch import label
+from napari_vangan.proofreading.proposals import mend
 from napari_vangan.proofreading.suspects import Survey
 
 FIRST = 20
+NEARBY = 12  # voxels
 COUNTS = ("components", "loops")
 
 
@@ -46,12 +48,17 @@ def segmented(cases, model):
 
 def fit(model):
     rows = defaultdict(list)
-    for case, probability, mask in segmented(simulated(range(1000, 1060)), model):
+    for case, probability, mask in segmented(simulated(range(1000, 1048)), model):
         measured, near = vg.measure(mask, case.voxel_size), ndimage.maximum_filter(case.truth, 3)
         for survey in (Survey(mask, measured, given) for given in (probability, None) if mask.any()):
             for suspect in (*survey.gaps(), *survey.strays(), *survey.contacts()):
-                index = tuple(np.clip(np.rint(suspect.positions), 0, np.array(mask.shape) - 1).astype(int).T)
-                wrong = is_mistake(suspect.kind, index, mask, case.truth, near, share=0.75)
+                if suspect.kind != "contact":  # its centreline will do, and is far quicker than its mend
+                    index = np.clip(np.rint(suspect.positions), 0, np.array(mask.shape) - 1).astype(int).T
+                elif edit := mend(survey, suspect, []):
+                    index = edit.index
+                else:
+                    continue
+                wrong = is_mistake(suspect.kind, tuple(index), mask, case.truth, near, share=0.75)
                 rows[suspect.rule].append((suspect.evidence, wrong))
     for rule, found in rows.items():
         fit_rule(rule, *zip(*found, strict=True), ridge=1)
@@ -60,19 +67,22 @@ def fit(model):
 def is_mistake(kind, index, mask, truth, near, share=0.5):
     """A gap lies mostly `near` the true vessels (within a voxel), and a stray mostly outside them.
 
-    At a false contact, the mask joins vessels that are truly apart there, or has strayed from all of them.
+    A contact is false unless the true vessels on its two sides are connected close by.
     """
     if kind == "gap":
         return near[index].mean() > share
     if kind == "stray":
         return truth[index].mean() < 1 - share
-    box = tuple(slice(max(along.min() - 5, 0), along.max() + 6) for along in index)
-    pieces, inner = (
-        label(mask[box]),
-        tuple(along - side.start for along, side in zip(index, box, strict=True)),
-    )
-    overlaps = np.bincount(label(truth[box])[(pieces == pieces[inner].max()) & mask[box]], minlength=1)[1:]
-    return near[index].mean() < 0.5 or np.count_nonzero(overlaps >= 10) > 1
+    box = tuple(slice(max(along.min() - NEARBY, 0), along.max() + NEARBY + 1) for along in index)
+    cut = np.zeros_like(mask[box])
+    cut[tuple(along - side.start for along, side in zip(index, box, strict=True))] = True
+    sides, vessels, middle = label(mask[box] & ~cut), label(truth[box]), np.argwhere(cut).mean(axis=0)
+    reached = set()
+    for side in np.setdiff1d(sides[ndimage.maximum_filter(cut, 3)], 0):
+        voxels = np.argwhere((sides == side) & (vessels > 0))
+        nearest = voxels[np.argsort(np.linalg.norm(voxels - middle, axis=1))[:15]]
+        reached.add(np.bincount(vessels[tuple(nearest.T)], minlength=1).argmax())
+    return len(reached) > 1 or reached == {0}
 
 
 def counts(mask, voxel_size):

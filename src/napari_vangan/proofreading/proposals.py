@@ -109,7 +109,7 @@ def proposing(
         if any(_conflict(suspect, other) for other in taken):
             continue
         yield Progress(stage, 0.5 + len(proposals) / limit / 2)
-        edit = _mend(survey, suspect, images)
+        edit = mend(survey, suspect, images)
         if edit is None or not len(edit.values):
             continue
         if corrections is None or not corrections[edit.index].any():
@@ -124,7 +124,8 @@ def _conflict(first: Suspect, second: Suspect) -> bool:
     return bool(first.ends & second.ends or (deletes and first.pieces & second.pieces))
 
 
-def _mend(survey: Survey, suspect: Suspect, images: list[Any]) -> Edit | None:
+def mend(survey: Survey, suspect: Suspect, images: list[Any]) -> Edit | None:
+    """What would put a suspect right, if anything can."""
     mask, spacing = survey.mask, survey.spacing
     if suspect.kind == "gap":
         return bridge(mask, spacing, suspect.anchors, images)

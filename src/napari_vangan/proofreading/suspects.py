@@ -22,6 +22,7 @@ REACH = 30  # the longest gap that is looked for, besides three radii
 TARGETS = 4  # vessels that each loose end might join
 SHARPEST = np.cos(np.radians(115))  # turn from an end into its gap
 STRAIGHT = np.radians(30)  # vessels that only touch turn by less than about this as they pass
+UNSURE = 0.7  # a probability below this is little more than a guess
 FAINT = 0.004  # added to a probability before its logarithm is taken
 
 
@@ -198,6 +199,7 @@ class Survey:
             chances = self._at(self.probability, line)
             weakest = int(np.argmin(chances + 0.02 * np.abs(np.linspace(-1, 1, len(line)))))
             evidence["probability"] = fitted.log_odds(chances[weakest])
+            evidence["unsure length"] = np.log1p(STEP * np.count_nonzero(chances < UNSURE))
         nodes = frozenset(self.lines.nodes[arm] for arm in arms)
         piece = frozenset([self.lines.components[segments[0]]])
         return Suspect("contact", line[[weakest]], evidence, self.volumes[segments].mean(), piece, nodes)

@@ -48,7 +48,7 @@ def segmented(cases, model):
 
 def fit(model):
     rows = defaultdict(list)
-    for case, probability, mask in segmented(simulated(range(1000, 1048)), model):
+    for case, probability, mask in segmented(simulated(range(1000, 1040)), model):
         measured, near = vg.measure(mask, case.voxel_size), ndimage.maximum_filter(case.truth, 3)
         for survey in (Survey(mask, measured, given) for given in (probability, None) if mask.any()):
             for suspect in (*survey.gaps(), *survey.strays(), *survey.contacts()):
@@ -67,7 +67,8 @@ def fit(model):
 def is_mistake(kind, index, mask, truth, near, share=0.5):
     """A gap lies mostly `near` the true vessels (within a voxel), and a stray mostly outside them.
 
-    A contact is false unless the true vessels on its two sides are connected close by.
+    A contact is false if the true vessels on its two sides are not connected close by, or if it is a second
+    way between them that lies mostly outside the true vessels.
     """
     if kind == "gap":
         return near[index].mean() > share
@@ -77,12 +78,13 @@ def is_mistake(kind, index, mask, truth, near, share=0.5):
     cut = np.zeros_like(mask[box])
     cut[tuple(along - side.start for along, side in zip(index, box, strict=True))] = True
     sides, vessels, middle = label(mask[box] & ~cut), label(truth[box]), np.argwhere(cut).mean(axis=0)
-    reached = set()
-    for side in np.setdiff1d(sides[ndimage.maximum_filter(cut, 3)], 0):
+    reached, beside = set(), ndimage.maximum_filter(cut, 3)
+    for side in np.setdiff1d(sides[beside], 0):
         voxels = np.argwhere((sides == side) & (vessels > 0))
         nearest = voxels[np.argsort(np.linalg.norm(voxels - middle, axis=1))[:15]]
         reached.add(np.bincount(vessels[tuple(nearest.T)], minlength=1).argmax())
-    return len(reached) > 1 or reached == {0}
+    spare = len(np.setdiff1d(sides[beside], 0)) == 1 and truth[index].mean() < 0.5
+    return spare or len(reached) > 1 or reached == {0}
 
 
 def counts(mask, voxel_size):

@@ -96,7 +96,8 @@ def proposing(
         for count, suspect in enumerate(find()):
             if count % 500 == 0:
                 yield Progress(stage, index / 6)
-            if (chance := suspect.chance) >= UNLIKELY:
+            # The model can be sure and wrong, so a telling shape is enough for a place at the list's end.
+            if (chance := suspect.chance) >= UNLIKELY or suspect.chance_by_shape >= 3 * UNLIKELY:
                 likely.append((chance, suspect))
     likely.sort(key=lambda entry: -entry[0] * entry[1].volume ** WEIGHT)
 

@@ -1,5 +1,6 @@
 """Places on a mask's graph that may be mistakes, each with the evidence that a fitted rule weighs."""
 
+import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -23,6 +24,7 @@ TARGETS = 4  # vessels that each loose end might join
 SHARPEST = np.cos(np.radians(115))  # turn from an end into its gap
 STRAIGHT = np.radians(30)  # vessels that only touch turn by less than about this as they pass
 UNSURE = 0.7  # a probability below this is little more than a guess
+WAY_ROUND = 80.0  # a link with another way between its ends, shorter than this, closes a tight loop
 FAINT = 0.004  # added to a probability before its logarithm is taken
 
 
@@ -44,6 +46,11 @@ class Suspect:
     def chance(self) -> float:
         """That it is a mistake."""
         return fitted.predict(self.rule, self.evidence)
+
+    @property
+    def chance_by_shape(self) -> float:
+        """The same, whatever the model thought."""
+        return fitted.predict(f"{self.kind} in a given mask", self.evidence)
 
 
 class Survey:
@@ -176,22 +183,42 @@ class Survey:
             sides = [[arm for arm in self.arms[node] if arm[0] != link] for node in lines.nodes[link]]
             if min(map(len, sides)) >= 2:
                 bend = max(min(self._bend(*pair) for pair in combinations(side[:4], 2)) for side in sides)
-                yield self._contact(lines.lines[link], lines.radii[link], sides[0] + sides[1], bend)
+                yield self._contact(
+                    lines.lines[link], lines.radii[link], sides[0] + sides[1], bend, self._way_round(link)
+                )
         for arms in self.arms.values():
             if len(arms) == 4:
                 bend = min(max(self._bend(arms[a], arms[b]) for a, b in pairs) for pairs in PAIRINGS)
                 segment, end = arms[0]
                 radius = min(lines.radii[arm[0]] for arm in arms)
-                yield self._contact(lines.lines[segment][[-end]], radius, arms, bend)
+                yield self._contact(lines.lines[segment][[-end]], radius, arms, bend, WAY_ROUND)
+
+    def _way_round(self, link: int) -> float:
+        """The length of the shortest other way between a link's ends, up to `WAY_ROUND` (Dijkstra)."""
+        start, goal = self.lines.nodes[link].tolist()
+        queue, seen = [(0.0, start)], set()
+        while queue and queue[0][0] < WAY_ROUND:
+            length, node = heapq.heappop(queue)
+            if node == goal:
+                return length
+            for segment, end in () if node in seen else self.arms[node]:
+                if segment != link:
+                    onward = length + self.lines.lengths[segment], int(self.lines.nodes[segment, 1 - end])
+                    heapq.heappush(queue, onward)
+            seen.add(node)
+        return WAY_ROUND
 
     def _bend(self, first: tuple[int, int], second: tuple[int, int]) -> float:
         return float(np.arccos(np.clip(-self._heading(*first) @ self._heading(*second), -1, 1)))
 
-    def _contact(self, line: np.ndarray, radius: float, arms: list[tuple[int, int]], bend: float) -> Suspect:
+    def _contact(
+        self, line: np.ndarray, radius: float, arms: list[tuple[int, int]], bend: float, way_round: float
+    ) -> Suspect:
         segments = [segment for segment, _ in arms]
         evidence = {
             "length": np.log(1 + arc_lengths(line)[-1] / radius),
             "narrowness": np.log(self.lines.radii[segments].min() / radius),
+            "tight loop": np.log(WAY_ROUND / max(way_round, 1)),
             "straightness": np.exp(-((bend / STRAIGHT) ** 2)),
         }
         weakest = len(line) // 2

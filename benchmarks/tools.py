@@ -6,6 +6,7 @@ python benchmarks/tools.py [--picture FILE] [--speed]
 import argparse
 import sys
 import time
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from scipy.spatial import KDTree
 
 import napari_vangan as vg
 from napari_vangan import inference, proofreading, synth
+from napari_vangan.errors import InputError
 from napari_vangan.progress import finish
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -138,7 +140,10 @@ def speed():
         ("Delete", proofreading.delete, middles, {}),
         ("Delete a network", proofreading.delete, middles, {"network": True}),
     ):
-        seconds = [timed(tool, mask, *points, **options)[1] for points in clicks[:: len(clicks) // 16 + 1]]
+        seconds = []
+        for points in clicks[:: len(clicks) // 16 + 1]:
+            with suppress(InputError):  # such as two ends of one short vessel
+                seconds.append(timed(tool, mask, *points, **options)[1])
         report(title, np.array(seconds[1:]) / whole, ".1%")  # the first also imports
     for title, seconds in {
         "Quality": timed(finish, proofreading.assessing(mask, 20, image=scan, segmentation=found))[1],

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import accuracy
 import numpy as np
+import phantoms
 import scanners
 
 import napari_vangan as vg
@@ -20,9 +21,16 @@ from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
 from napari_vangan.training.scratch import training_unpaired
 
-UNFAMILIAR = ("interference", "grating_lobes", "lit_from_below", "decibels", "wide_focus")
-HELD_OUT = ("backlash", "ring_down", "linear_array")
-CASES = (*UNFAMILIAR, *HELD_OUT, "planar", "two_photon", "nothing")
+ARTEFACTS = (
+    "interference",
+    "grating_lobes",
+    "decibels",
+    "wide_focus",
+    "backlash",
+    "ring_down",
+    "linear_array",
+)
+CASES = (*ARTEFACTS, "planar", "dark_skin", "two_photon", "nothing")
 
 
 def prepared(case, folder):
@@ -30,6 +38,9 @@ def prepared(case, folder):
     if case == "two_photon":
         scored = [(*accuracy.labelled(case, name), size) for name, size in accuracy.TWO_PHOTON.items()]
         learned = [(scan, size) for scan, _, size in scored]
+    elif case == "dark_skin":
+        scored = [(*phantoms.scan("skin", 4, seed)[:2], None) for seed in range(3)]
+        learned = [(phantoms.scan("skin", 4, seed)[0], (15, 15, 15)) for seed in range(100, 108)]
     else:
         scanner = getattr(scanners, "planar" if case == "nothing" else case)
         scored = [(*scanners.scan(scanner, seed), None) for seed in range(3)]

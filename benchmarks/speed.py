@@ -121,14 +121,10 @@ def measure(path, _):
 
 
 def study(path, device):
-    from napari_vangan.progress import finish
-    from napari_vangan.settings import Settings
-    from napari_vangan.study import studying
+    import napari_vangan as vg
 
-    work = studying(
-        path, path.with_name("studied"), sheet=path / "sheet.csv", settings=Settings(), device=device
-    )
-    return {"seconds": best(lambda: finish(work))}
+    out = path.with_name("studied")
+    return {"seconds": best(lambda: vg.run_study(path, out, sheet=path / "sheet.csv", device=device))}
 
 
 def finetune(path, device):

@@ -99,7 +99,7 @@ def _instrument(modality: str, rng: np.random.Generator, ringing: bool) -> Scann
         saturation=sometimes(0.08, between(0.5, 1), math.inf),
         margin=rng.random() < 0.05,
     )
-    if not ringing and rng.random() < {"rsom": 0.03, "pact": 0.33, "microscopy": 0.28}[modality]:
+    if not ringing and rng.random() < {"rsom": 0.03, "pact": 0.33, "microscopy": 0.2}[modality]:
         # A full view, in which vessels are only blurred, as in light-sheet microscopy or angiography.
         blur = spread(0.4, 1.8)
         return replace(
@@ -121,7 +121,7 @@ def _instrument(modality: str, rng: np.random.Generator, ringing: bool) -> Scann
             contrast=between(0.1, 0.7),
             texture=between(0, 0.35),
             axial_blur=spread(1.2, 6),
-            axial_tail=sometimes(0.7, between(6, 20)),
+            axial_tail=sometimes(0.88, between(4, 20)),
             focus=between(0.4, 1.4),
             output="clipped",
             noise=spread(0.003, 0.08),

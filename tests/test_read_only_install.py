@@ -24,7 +24,7 @@ assert double(2) == 4
 def test_compiled_code_runs_with_nowhere_to_cache_it(tmp_path, first):
     package = tmp_path / "napari_vangan"
     package.mkdir()
-    for path in Path(napari_vangan.__file__).parent.glob("*.py"):
+    for path in Path(napari_vangan.__file__).parent.glob("*.py*"):
         shutil.copy(path, package)
     (package / "compiled.py").write_text("import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x")
     for path in (package / "__pycache__", tmp_path / "home"):

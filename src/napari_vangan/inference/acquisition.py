@@ -58,7 +58,7 @@ def find_acquisition(
     if (evidence := look(found)) is None:
         return found
     first = found
-    chosen = {
+    chosen: dict[str, Any] = {
         "vessels": _best(CONTRASTS, evidence.vessels, "bright"),
         "scale": _best(SCALES, evidence.scale),
     }

@@ -5,6 +5,8 @@ network saw something. Vessels that pass each other have no tip there, and so st
 """
 
 import heapq
+import math
+from itertools import product
 
 import numba
 import numpy as np
@@ -20,8 +22,9 @@ GAP_COST = 12.0  # the most that a bridge's sum of −log(2p), over its length, 
 CONE = 0.35  # the least cosine between a tip's direction and a step away from it
 FADED = 0.2  # what is left of a speck's probabilities
 
-_STEPS = np.argwhere(np.ones((3, 3, 3))) - 1
-_STEPS = _STEPS[_STEPS.any(axis=1)]
+_STEPS = tuple(step for step in product((-1, 0, 1), repeat=3) if any(step))
+Voxel = tuple[int, int, int]
+# Plain loops and tuples below, where array expressions would take numba seconds to compile.
 _compiled = numba.njit(cache=True, nogil=True)
 
 
@@ -36,8 +39,10 @@ def clean_up(probabilities: np.ndarray) -> None:
     vessel = np.flatnonzero(probabilities > THRESHOLD)
     if not vessel.size:
         return
-    _close_gaps(probabilities, _farthest_voxels(probabilities, vessel), GAP_COST)
-    _fade_specks(probabilities, vessel, SPECK)
+    shape = probabilities.shape
+    candidates = vessel[_farthest_voxels(probabilities, vessel, np.zeros(shape, np.int32))]
+    _close_gaps(probabilities, candidates, np.zeros(shape, np.int32), np.zeros(shape, bool), GAP_COST)
+    _fade_specks(probabilities, vessel, np.zeros(shape, np.int32), SPECK)
 
 
 @_compiled
@@ -46,9 +51,7 @@ def _inside(p: np.ndarray, z: int, y: int, x: int) -> bool:
 
 
 @_compiled
-def _flood(
-    p: np.ndarray, steps: np.ndarray, start: tuple[int, int, int], reach: int, most: int
-) -> list[tuple[int, int, int]]:
+def _flood(p: np.ndarray, steps: np.ndarray, start: Voxel, reach: int, most: int) -> list[Voxel]:
     """The vessel voxels within `reach` steps of `start`, nearest first, or about the first `most` of them.
 
     Each one's count of steps, from 1, is written to `steps`, where 0 means not yet visited.
@@ -71,78 +74,75 @@ def _flood(
 
 
 @_compiled
-def _voxel(p: np.ndarray, index: int) -> tuple[int, int, int]:
+def _voxel(p: np.ndarray, index: int) -> Voxel:
     return index // (p.shape[1] * p.shape[2]), index // p.shape[2] % p.shape[1], index % p.shape[2]
 
 
 @_compiled
-def _farthest_voxels(p: np.ndarray, vessel: np.ndarray) -> np.ndarray:
-    """Where a flood through each piece starts, and wherever it runs out. Every tip is among these."""
-    steps = np.zeros(p.shape, np.int32)
-    farthest = []
-    for index in vessel:
-        start = _voxel(p, index)
-        if steps[start]:
-            continue
-        farthest.append(start)
-        for z, y, x in _flood(p, steps, start, p.size, p.size):
-            last, beside = True, 0
-            for dz, dy, dx in _STEPS:
-                if _inside(p, z + dz, y + dy, x + dx):
-                    last = steps[z + dz, y + dy, x + dx] <= steps[z, y, x]
-                    beside += steps[z + dz, y + dy, x + dx] > 0
-                    if not last:
-                        break
-            if last and beside <= FLAT_END:
-                farthest.append((z, y, x))
-    return np.array(farthest)
+def _farthest_voxels(p: np.ndarray, vessel: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Which of the voxels `vessel` start a flood through a piece, or end one. Every tip is among these."""
+    farthest = np.empty(len(vessel), np.bool_)
+    for number in range(len(vessel)):
+        z, y, x = _voxel(p, vessel[number])
+        if not steps[z, y, x]:
+            _flood(p, steps, (z, y, x), p.size, p.size)
+        last, beside = True, 0
+        for dz, dy, dx in _STEPS:
+            i, j, k = z + dz, y + dy, x + dx
+            if _inside(p, i, j, k):
+                last = steps[i, j, k] <= steps[z, y, x]
+                beside += steps[i, j, k] > 0
+                if not last:
+                    break
+        farthest[number] = steps[z, y, x] == 1 or (last and beside <= FLAT_END)
+    return farthest
 
 
 @_compiled
-def _heading(near: list[tuple[int, int, int]]) -> np.ndarray:
+def _heading(near: list[Voxel]) -> tuple[float, float, float]:
     """The unit vector out of a tip, from the vessel voxels `near` it; zeros if it is no tip."""
-    heading = np.zeros(3)
     if len(near) > TIP_VOXELS:
-        return heading
-    tip = near[0]
-    for voxel in near:
-        for axis in range(3):
-            heading[axis] += tip[axis] - voxel[axis]
-    heading /= np.sqrt((heading**2).sum()) + 1e-9
+        return 0.0, 0.0, 0.0
+    tip, dz, dy, dx = near[0], 0.0, 0.0, 0.0
+    for z, y, x in near:
+        dz, dy, dx = dz + tip[0] - z, dy + tip[1] - y, dx + tip[2] - x
+    length = math.sqrt(dz * dz + dy * dy + dx * dx) + 1e-9
+    dz, dy, dx = dz / length, dy / length, dx / length
     along = across = 0.0
     for z, y, x in near:
-        back = (tip[0] - z) * heading[0] + (tip[1] - y) * heading[1] + (tip[2] - x) * heading[2]
-        along = max(along, back)
-        across = max(across, (tip[0] - z) ** 2 + (tip[1] - y) ** 2 + (tip[2] - x) ** 2 - back**2)
-    return heading * (np.sqrt(across) < TIP_WIDTH * along)
+        i, j, k = tip[0] - z, tip[1] - y, tip[2] - x
+        back = i * dz + j * dy + k * dx
+        along, across = max(along, back), max(across, i * i + j * j + k * k - back * back)
+    return (dz, dy, dx) if math.sqrt(across) < TIP_WIDTH * along else (0.0, 0.0, 0.0)
 
 
 @_compiled
-def _close_gaps(p: np.ndarray, candidates: np.ndarray, budget: float) -> None:
-    own, tried = np.zeros(p.shape, np.uint8), np.zeros(p.shape, np.bool_)
-    for row in candidates:
-        tip = (row[0], row[1], row[2])
+def _close_gaps(
+    p: np.ndarray, candidates: np.ndarray, own: np.ndarray, tried: np.ndarray, budget: float
+) -> None:
+    for index in candidates:
+        tip = _voxel(p, index)
         if tried[tip]:
             continue
-        near = _flood(p, own, tip, TIP_REACH, TIP_VOXELS)
-        heading = _heading(near)
-        z, y, x = np.rint(np.array(tip) + 2 * heading).astype(np.int64)
-        if heading.any() or len(near) > TIP_VOXELS:  # its neighbours would give the same answer
-            for voxel in near:
-                tried[voxel] |= own[voxel] <= 4
-        if heading.any() and _inside(p, z, y, x):  # a vessel that leaves the box has no tip
+        near = _flood(p, own, tip, np.int64(TIP_REACH), np.int64(TIP_VOXELS))
+        dz, dy, dx = heading = _heading(near)
+        is_tip = dz != 0 or dy != 0 or dx != 0
+        for voxel in near:
+            if (is_tip or len(near) > TIP_VOXELS) and own[voxel] <= 4:  # it would give the same answer
+                tried[voxel] = True
+            own[voxel] = 0
+        # A vessel that leaves the box has no tip.
+        if is_tip and _inside(p, round(tip[0] + 2 * dz), round(tip[1] + 2 * dy), round(tip[2] + 2 * dx)):
+            # What is this close through the vessel itself is no other side of a gap.
+            near = _flood(p, own, tip, np.int64(LONGEST_GAP), np.int64(10 * TIP_VOXELS))
+            _bridge(p, own, tip, heading, budget)
             for voxel in near:
                 own[voxel] = 0
-            # What is this close through the vessel itself is no other side of a gap.
-            near = _flood(p, own, tip, LONGEST_GAP, 10 * TIP_VOXELS)
-            _bridge(p, own, tip, heading, budget)
-        for voxel in near:
-            own[voxel] = 0
 
 
 @_compiled
 def _bridge(
-    p: np.ndarray, own: np.ndarray, tip: tuple[int, int, int], heading: np.ndarray, budget: float
+    p: np.ndarray, own: np.ndarray, tip: Voxel, heading: tuple[float, float, float], budget: float
 ) -> None:
     """Find the likeliest path from a tip to a vessel that is not `own` (Dijkstra), and raise it."""
     came_from = {tip: tip}
@@ -163,19 +163,19 @@ def _bridge(
         for dz, dy, dx in _STEPS:
             z, y, x = here[0] + dz, here[1] + dy, here[2] + dx
             i, j, k = z - tip[0], y - tip[1], x - tip[2]
-            away = np.sqrt(i * i + j * j + k * k)
+            away = math.sqrt(i * i + j * j + k * k)
             ahead = i * heading[0] + j * heading[1] + k * heading[2]
             if away > LONGEST_GAP or ahead < CONE * away - 1 or not _inside(p, z, y, x):
                 continue
-            doubt = max(-np.log(p[z, y, x] / THRESHOLD + 1e-9), 0.05)
-            total = cost + doubt * np.sqrt(dz * dz + dy * dy + dx * dx)
+            doubt = max(-math.log(p[z, y, x] / THRESHOLD + 1e-9), 0.05)
+            total = cost + doubt * math.sqrt(dz * dz + dy * dy + dx * dx)
             if total < cheapest[i, j, k]:  # negative offsets wrap round, each to a place of its own
                 cheapest[i, j, k] = total
                 heapq.heappush(waiting, (total, (z, y, x), here))
 
 
 @_compiled
-def _raise_around(p: np.ndarray, voxel: tuple[int, int, int]) -> None:
+def _raise_around(p: np.ndarray, voxel: Voxel) -> None:
     """Lift a voxel and the six beside it to just over the threshold, so that a higher one opens the gap."""
     for dz, dy, dx in _STEPS:
         z, y, x = voxel[0] + dz, voxel[1] + dy, voxel[2] + dx
@@ -185,26 +185,27 @@ def _raise_around(p: np.ndarray, voxel: tuple[int, int, int]) -> None:
 
 
 @_compiled
-def _fade_specks(p: np.ndarray, vessel: np.ndarray, least: float) -> None:
+def _fade_specks(p: np.ndarray, vessel: np.ndarray, steps: np.ndarray, least: float) -> None:
     """A piece that crosses a thin slab from face to face may be small, and is kept."""
-    steps = np.zeros(p.shape, np.int32)
     for index in vessel:
         start = _voxel(p, index)
         if steps[start]:
             continue
         piece = _flood(p, steps, start, p.size, p.size)
-        confidence = 0.0
-        for voxel in piece:
-            confidence += 2 * p[voxel] - 1
-        if confidence >= least:
-            continue
-        voxels = np.array(piece)
-        if min([p.shape[axis] - np.ptp(voxels[:, axis]) for axis in range(3)]) > 1:
+        confidence, low, high = 0.0, start, start
+        for z, y, x in piece:
+            confidence += 2 * p[z, y, x] - 1
+            low = min(low[0], z), min(low[1], y), min(low[2], x)
+            high = max(high[0], z), max(high[1], y), max(high[2], x)
+        crosses = False
+        for axis in range(3):
+            crosses |= high[axis] - low[axis] + 1 == p.shape[axis]
+        if confidence < least and not crosses:
             _fade(p, steps, piece)
 
 
 @_compiled
-def _fade(p: np.ndarray, visited: np.ndarray, piece: list[tuple[int, int, int]]) -> None:
+def _fade(p: np.ndarray, visited: np.ndarray, piece: list[Voxel]) -> None:
     """Fade a piece and the slopes that lead up to it, which a lower threshold would show as a shell."""
     done = 0
     while done < len(piece):

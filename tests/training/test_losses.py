@@ -9,7 +9,7 @@ from skimage.metrics import structural_similarity
 from napari_vangan.training import losses
 from napari_vangan.training.objective import Objective
 from napari_vangan.training.optimisers import Optimiser
-from napari_vangan.training.pairs import paired_loss
+from napari_vangan.training.pairs import centre_line_recall, paired_loss
 from napari_vangan.training.simulated import Label
 
 
@@ -23,20 +23,33 @@ def test_least_squares_and_dice_on_worked_values():
 
 
 def test_the_paired_loss_on_a_worked_value():
-    labels = ((torch.arange(1000) < 200) * (Label.VESSEL | Label.NEAR)).to(torch.uint8)[None]
+    labels = ((torch.arange(1000) < 200) * (Label.VESSEL | Label.NEAR)).to(torch.uint8).view(1, 1, 10, 100)
     stray = 400 * 50 / 700
-    wanted = 0.25 * math.log(2) / 0.23 + 1 - 700 / 1200 + 0.6 * stray / (stray + 100)
-    assert paired_loss(torch.zeros(1, 1000), labels) == pytest.approx(wanted)
+    wanted = 0.25 * math.log(2) / 0.23 + 1 - 700 / 1200 + 0.8 * stray / (stray + 100)
+    assert paired_loss(torch.zeros(labels.shape), labels) == pytest.approx(wanted)
+
+
+def bar(axis):
+    labels = torch.zeros(9, 9, 60, dtype=torch.uint8)
+    labels[3:6, 3:6] = Label.VESSEL | Label.NEAR
+    labels[4, 4] |= Label.CENTRE_LINE
+    return labels.movedim(2, axis)[None, None]
 
 
 def test_a_break_costs_more_than_as_many_voxels_off_the_wall():
-    labels = torch.zeros(1, 9, 9, 60, dtype=torch.uint8)
-    labels[:, 3:6, 3:6] = Label.VESSEL | Label.NEAR
-    labels[:, 4, 4] |= Label.CENTRE_LINE
+    labels = bar(2)
     broken, thinned = (torch.where(labels > 0, 4.0, -9.0) for _ in range(2))
     broken[..., 30] = -2
-    thinned[:, 3, 3, :9] = -2
+    thinned[..., 3, 3, :9] = -2
     assert paired_loss(broken, labels) > paired_loss(thinned, labels) + 0.002
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_centre_line_recall_sees_a_break_of_one_voxel_but_not_a_line_off_the_middle(axis):
+    found = torch.zeros(9, 9, 60)
+    found[3, 5] = 1
+    found[3, 5, 30] = 0
+    assert centre_line_recall(found.movedim(2, axis)[None, None], bar(axis)) == 59
 
 
 @pytest.mark.parametrize("shape", [(30, 21), (14, 20, 17)])

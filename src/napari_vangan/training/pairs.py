@@ -107,22 +107,39 @@ def marked(labels: Tensor, label: Label) -> Tensor:
     return (labels & int(label)).clamp_(max=1).float()
 
 
+def centre_line_recall(found: Tensor, labels: Tensor) -> Tensor:
+    """How much of each patch's true centre lines is found, in voxels.
+
+    A step along a line counts by the likeliest vessel voxel in the 3×3 section across it. So a break of one
+    voxel is seen, and a thin vessel gains nothing from being drawn wider to be sure of its middle.
+    """
+    shape = torch.tensor(labels.shape[2:], device=labels.device)
+    offsets = torch.cartesian_prod(*[torch.arange(-1, 2, device=labels.device)] * len(shape))
+    points = (labels[:, 0] & int(Label.CENTRE_LINE)).nonzero()
+    places = (points[:, None, 1:] + offsets).clamp_(min=0).minimum(shape - 1)
+    around = (points[:, :1], 0, *places.unbind(-1))
+    along = (marked(labels[around], Label.CENTRE_LINE) @ offsets.abs().float()).argmax(1)
+    section = (offsets.T[along] == 0) * marked(labels[around], Label.VESSEL)
+    return found.new_zeros(len(found)).index_add(0, points[:, 0], (found[around] * section).amax(1))
+
+
 def paired_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, Dice, and a term for connectivity.
+    """Cross-entropy, Dice, and a term for connectivity. Both tensors are (n, 1, ...), in 2D or 3D.
 
     Each is scaled to its own patch, so that a dense bed does not drown thin vessels. The last term is the
     recall of the true centre lines (Kirchhoff et al. 2024), in which a break costs as much in a thin vessel
     as in a wide one. Against it stands what is marked away from any vessel: specks and false bridges.
     """
-    logits, labels = logits.flatten(1), labels.flatten(1)
-    found, masks, lines = logits.sigmoid(), marked(labels, Label.VESSEL), marked(labels, Label.CENTRE_LINE)
-    total, length = found.sum(1), lines.sum(1)
-    dice = (2 * (found * masks).sum(1) + 500) / (total + masks.sum(1) + 500)
-    missed = length - (found * lines).sum(1)
-    stray = (total - (found * marked(labels, Label.NEAR)).sum(1)) * (length + 50) / (masks.sum(1) + 500)
-    connectivity = (missed + stray) / (length + stray + 100)
+    found = logits.sigmoid()
+    recalled = centre_line_recall(found, labels)
+    logits, found, labels = logits.flatten(1), found.flatten(1), labels.flatten(1)
+    masks = marked(labels, Label.VESSEL)
+    total, volume, length = found.sum(1), masks.sum(1), marked(labels, Label.CENTRE_LINE).sum(1)
+    dice = (2 * (found * masks).sum(1) + 500) / (total + volume + 500)
+    stray = (total - (found * marked(labels, Label.NEAR)).sum(1)) * (length + 50) / (volume + 500)
+    connectivity = (length - recalled + stray) / (length + stray + 100)
     entropy = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean(1)
-    return (0.25 * entropy / (masks.mean(1) + 0.03) + 1 - dice + 0.6 * connectivity).mean()
+    return (0.25 * entropy / (masks.mean(1) + 0.03) + 1 - dice + 0.8 * connectivity).mean()
 
 
 def epidermis_loss(logits: Tensor, labels: Tensor) -> Tensor:

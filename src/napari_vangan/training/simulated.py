@@ -15,7 +15,7 @@ from napari_vangan.synth.tissue import shape_layers, thin_skin
 
 SHAPE = (96, 120, 120)
 MODALITY_SHARES = {"rsom": 0.64, "pact": 0.18, "microscopy": 0.18}
-TISSUE_SHARES = {"rsom": 0.45, "pact": 0.12, "microscopy": 0}  # of scans that show a surface under water
+TISSUE_SHARES = {"rsom": 0.5, "pact": 0.12, "microscopy": 0}  # of scans that show a surface under water
 VISIBLE = 0.08  # people label a microscope's out-of-focus light down to this share of a vessel's brightness
 
 

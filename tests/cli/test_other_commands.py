@@ -26,9 +26,14 @@ def test_a_faulty_command_line_exits_with_2(vangan):
     assert "--out" in ran.errors[-1]
 
 
-def test_demo_writes_a_segmented_sample(vangan):
-    assert vangan("demo --out out").status == 0
-    assert pd.read_csv("out/sample_summary.csv")["segments"].item() > 5
+def test_demo_with_no_screen_writes_a_segmented_sample_and_says_where(vangan, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    ran = vangan("demo")
+    assert ran.status == 0
+    assert "no screen" in ran.out
+    assert pd.read_csv("vangan-demo/sample_summary.csv")["segments"].item() > 5
 
 
 def test_demo_keeps_a_users_file_of_the_same_name(vangan):
@@ -37,11 +42,19 @@ def test_demo_keeps_a_users_file_of_the_same_name(vangan):
     assert Path("sample.tif").read_text() == "mine"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
-def test_demo_without_a_screen_names_the_way_out(vangan, monkeypatch):
-    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
-        monkeypatch.delenv(name, raising=False)
-    assert "--out" in vangan("demo").errors[0]
+@pytest.mark.skipif(sys.platform != "linux", reason="on other systems Qt brings all that it needs")
+def test_demo_names_the_libraries_that_qt_lacks_and_their_packages(vangan, monkeypatch):
+    ldd = Path("ldd").resolve()
+    lines = [
+        f"{name} => not found" for name in ("libxcb-cursor.so.0", "libxkbcommon-x11.so.0", "libEGL.so.1")
+    ]
+    ldd.write_text("#!/bin/sh\n" + "".join(f"echo '\t{line}'\n" for line in [*lines, "libc.so.6 => /lib/c"]))
+    ldd.chmod(0o755)
+    monkeypatch.setenv("PATH", str(ldd.parent))
+    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
+    message = " ".join(vangan("demo").errors)
+    assert "libxcb-cursor.so.0" in message
+    assert message.endswith("apt install libegl1 libxcb-cursor0 libxkbcommon-x11-0")
 
 
 def test_synthetic_scans_are_seeded_and_can_be_scored(vangan):

@@ -1,15 +1,14 @@
 """`vangan demo` and `vangan synth`."""
 
-import os
-import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from napari_vangan.cli import console, options, scans
+from napari_vangan.cli import console, options, scans, screen
 from napari_vangan.errors import InputError
+
+DEMO_FOLDER = Path("vangan-demo")
 
 
 def demo(
@@ -17,9 +16,12 @@ def demo(
         Path | None, Option(metavar="DIR", help="Write the sample and its results here, and open no window.")
     ] = None,
 ) -> None:
-    """Open napari on a sample scan, segmented."""
+    """Open napari on a sample scan, segmented. With no screen, write its results to a folder."""
+    if out is None and not screen.has_screen():
+        out = DEMO_FOLDER
+        console.say(f"There is no screen for napari's window, so the results go in {out.resolve()}")
     if out is None:
-        _check_for_a_screen()
+        screen.check_qt()
         from napari_vangan.plugin.demo import show
 
         show()
@@ -74,13 +76,3 @@ def _write_sample(folder: Path, name: str, modality: str, **choices: Any) -> Pat
             if path.exists():
                 raise InputError(f"{path} is not a sample, and would be replaced: choose another folder.")
     return synth.write_sample(synth.sample(modality, **choices), folder, name)[0]
-
-
-def _check_for_a_screen() -> None:
-    """Without one, Qt aborts the process with no error to catch."""
-    if not any(map(find_spec, ("PyQt6", "PySide6", "PyQt5"))):
-        raise InputError('napari needs Qt for its window: pip install "napari[pyqt6]", or give --out DIR.')
-    if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        raise InputError(
-            "There is no screen for napari's window: give --out DIR to write the results instead."
-        )

@@ -45,9 +45,9 @@ def main(out, start, steps):
         if assistant.pid is None:
             assistant.start()
             os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-        losses.append(list(step.detail.losses.values()))
+        losses.append(step.detail.losses["G"])
         if step.detail.index % 500 == 499:
-            mean, losses = np.mean(losses, axis=0).round(3), []
+            mean, losses = np.mean(losses).round(3), []
             print(time.strftime("%X"), f"{step.detail.index + 1} + {count.value} steps", mean, flush=True)
 
 

@@ -36,7 +36,8 @@ BATCHES = {
     (6, 64, 64, 12): 0.0125,
 }
 SLAB = 32  # a patch with a shorter side is a slab
-ACQUISITION_SCANS = 10  # in each step
+ACQUISITION_EVERY = 3  # steps; it has far less to learn than the segmenter
+ACQUISITION_SCANS = 12
 AVERAGED_STEPS = 400  # the memory of the weights' moving average
 
 
@@ -185,11 +186,8 @@ class Pairs(loop.Recipe):
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
         shape = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
         losses = {"G": supervised_loss(self.learning["G"], *self.pairs.draw(index, shape, rng, self.device))}
-        drawn = (self.pairs.pool.draw(index, rng) for _ in range(ACQUISITION_SCANS))
-        if seen := [pair for pair in drawn if pair.has_vessels]:
-            losses["A"] = acquisition_loss(self.learning["A"], seen, rng, self.device)
-        else:  # every process must take every optimiser's step
-            losses["A"] = 0 * next(self.learning["A"].parameters()).sum()
+        if index % ACQUISITION_EVERY == 0:
+            losses["A"] = self._acquisition_loss(index, rng)
         for name, loss in losses.items():
             self.optimisers[name].step(loss, loop.lr_factor(done, index, decay_from=0.25, warm_up=100))
             with torch.no_grad():
@@ -198,3 +196,9 @@ class Pairs(loop.Recipe):
                 ):
                     mean.lerp_(weight, 1 / min(1 + index / 8, AVERAGED_STEPS))
         return Step(index, {name: loss.item() for name, loss in losses.items()})
+
+    def _acquisition_loss(self, index: int, rng: np.random.Generator) -> Tensor:
+        drawn = (self.pairs.pool.draw(index, rng) for _ in range(ACQUISITION_SCANS))
+        if seen := [pair for pair in drawn if pair.has_vessels]:
+            return acquisition_loss(self.learning["A"], seen, rng, self.device)
+        return 0 * next(self.learning["A"].parameters()).sum()  # every process must take every step

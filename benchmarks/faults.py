@@ -98,7 +98,7 @@ def slanted_smear(mask, rng):
 
 
 def over_sharpened(mask, rng):
-    """The vendor's filter takes away each scan line's running mean, and with it the vessels along the line."""
+    """A filter takes away each scan line's running mean, and with it the vessels along the line."""
     image = echoes(mask) + rng.normal(0, 0.02, mask.shape)
     return recorded(image - 0.95 * ndimage.uniform_filter1d(image, 11, axis=2), rng, 0.01)
 

@@ -39,10 +39,11 @@ def clean_up(probabilities: np.ndarray) -> None:
     vessel = np.flatnonzero(probabilities > THRESHOLD)
     if not vessel.size:
         return
-    shape = probabilities.shape
-    candidates = vessel[_farthest_voxels(probabilities, vessel, np.zeros(shape, np.int32))]
-    _close_gaps(probabilities, candidates, np.zeros(shape, np.int32), np.zeros(shape, bool), GAP_COST)
-    _fade_specks(probabilities, vessel, np.zeros(shape, np.int32), SPECK)
+    steps = np.zeros(probabilities.shape, np.int32)  # one array for all, since a fresh one is slow to touch
+    candidates = vessel[_farthest_voxels(probabilities, vessel, steps)]
+    steps.ravel()[vessel] = 0
+    _close_gaps(probabilities, candidates, steps, np.zeros(steps.shape, bool), GAP_COST)
+    _fade_specks(probabilities, vessel, steps, SPECK)
 
 
 @_compiled

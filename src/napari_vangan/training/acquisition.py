@@ -16,8 +16,10 @@ from napari_vangan.training.simulated import MODALITY_SHARES, Pair
 PLACES = 2  # in each scan
 SCALE_SHARES = (0.5, 0.08, 0.2, 0.16, 0.06)
 
+Example = tuple[np.ndarray, list[int]]
 
-def stored_anyhow(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
+
+def stored_anyhow(pair: Pair, rng: np.random.Generator) -> Example:
     """Views of the scan turned, cropped, inverted and enlarged at random, and the index of each choice."""
     size = [int(rng.integers(24, 160)) if rng.random() < 0.25 else side for side in pair.scan.shape]
     if rng.random() < 0.12:
@@ -56,11 +58,9 @@ def stored_anyhow(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, lis
     ]
 
 
-def acquisition_loss(
-    network: nn.Module, pairs: Sequence[Pair], rng: np.random.Generator, device: torch.device
-) -> Tensor:
+def acquisition_loss(network: nn.Module, examples: Sequence[Example], device: torch.device) -> Tensor:
     """The sum of the four choices' cross-entropies."""
-    pictures, answers = zip(*(stored_anyhow(pair, rng) for pair in pairs), strict=True)
+    pictures, answers = zip(*examples, strict=True)
     with devices.mixed_precision(device):
         evidence = network(torch.from_numpy(np.stack(pictures)).to(device))
     # With the training shares added here, the network's own logits favour no modality and no scale.

@@ -39,4 +39,4 @@ class Muon(torch.optim.Optimizer):
             momentum.lerp_(gradient, 1 - MOMENTUM)
             update = orthogonalised(gradient.lerp(momentum, MOMENTUM))
             tall = max(1, update.shape[0] / update.shape[1]) ** 0.5
-            kernel.mul_(1 - rate * DECAY).sub_(update.reshape(kernel.shape), alpha=rate * tall)
+            kernel.mul_(1 - rate * DECAY).sub_(update.reshape(kernel.shape) * (rate * tall))

@@ -1,6 +1,6 @@
 """One network's optimiser, with gradient clipping, averaging across processes, and a state to save."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, distributed, nn
@@ -42,9 +42,12 @@ class Optimiser:
             distributed.all_reduce(total)
             pieces = (total / distributed.get_world_size()).split([w.numel() for w in self.weights])
             gradients = tuple(piece.view(w.shape) for piece, w in zip(pieces, self.weights, strict=True))
-        norms = torch.stack([gradient.norm() for gradient in gradients])
-        if not norms.isfinite().all():
+        if not torch.stack([gradient.norm() for gradient in gradients]).isfinite().all():
             raise Diverged
+        self.descend(gradients, lr_factor)
+
+    def descend(self, gradients: Sequence[Tensor], lr_factor: float | Tensor) -> None:
+        norms = torch.stack([gradient.norm() for gradient in gradients])
         for weight, gradient, factor in zip(
             self.weights, gradients, (self.clip / norms).clamp(max=1), strict=True
         ):

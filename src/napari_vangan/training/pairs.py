@@ -3,11 +3,13 @@
 import copy
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from napari_vangan.inference.devices import fast_type, mixed_precision, place
 from napari_vangan.inference.normalise import LIMIT, WIDE_LIMIT
@@ -16,7 +18,7 @@ from napari_vangan.models.acquisition import AcquisitionNet
 from napari_vangan.models.tissue import TissueUNet
 from napari_vangan.settings import MODALITIES
 from napari_vangan.training import loop, patches, simulated
-from napari_vangan.training.acquisition import acquisition_loss
+from napari_vangan.training.acquisition import Example, acquisition_loss, stored_anyhow
 from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.reports import Step
 from napari_vangan.training.simulated import Label, Pair
@@ -41,43 +43,63 @@ ACQUISITION_SCANS = 12
 AVERAGED_STEPS = 400  # the memory of the weights' moving average
 
 
+class Patch(NamedTuple):
+    scan: np.ndarray
+    labels: np.ndarray
+    modality: int
+    sign: int
+
+
+def any_pair(rng: np.random.Generator) -> Pair:
+    shares = simulated.MODALITY_SHARES
+    return simulated.random_pair(str(rng.choice(list(shares), p=list(shares.values()))), rng)
+
+
+def ringing_pair(rng: np.random.Generator) -> Pair:
+    """Thin slabs of narrow-band PACT are what its users often keep, and else too rare to be learned."""
+    return simulated.random_pair("pact", rng, ringing=True)
+
+
+def noise_pair(rng: np.random.Generator) -> Pair:
+    """Noise is at its most like vessels in a slab."""
+    return simulated.empty_pair(int(rng.integers(len(MODALITIES))), rng)
+
+
 class SimulatedPairs:
     """An endless supply of patches. `lead` scans are there from the first step."""
 
     def __init__(self, seed: int, size: int = 300, steps_each: int = 4, lead: int = 3) -> None:
-        shares = simulated.MODALITY_SHARES
-
-        def make(rng: np.random.Generator) -> Pair:
-            return simulated.random_pair(str(rng.choice(list(shares), p=list(shares.values()))), rng)
-
-        self.pool = patches.Pool(make, (seed, loop.rank(), 1), size, steps_each, lead)
-        # Thin slabs of narrow-band PACT are what its users often keep, and too rare above to be learned.
-        self.ringing = patches.Pool(
-            lambda rng: simulated.random_pair("pact", rng, ringing=True), (seed, loop.rank(), 4), 60, 40
-        )
+        self.pool = patches.Pool(any_pair, (seed, loop.rank(), 1), size, steps_each, lead)
+        self.ringing = patches.Pool(ringing_pair, (seed, loop.rank(), 4), 60, 40)
+        self.noise = patches.Pool(noise_pair, (seed, loop.rank(), 5), 20, 20)
 
     def draw(
         self, step: int, shape: Sequence[int], rng: np.random.Generator, device: torch.device
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Scans, labels and modalities, for a shape of (count, z, y, x)."""
         count, *sides = shape
-        scans, labels, modalities = zip(*(self._patch(step, sides, rng) for _ in range(count)), strict=True)
+        drawn = [self._patch(step, sides, rng) for _ in range(count)]
         # Another field of view would have given other levels.
         gain = np.exp(rng.normal(0, rng.choice([0.35, 0.8], count, p=[0.75, 0.25])))
+        gain *= [patch.sign for patch in drawn]
         offset = rng.normal(0, rng.choice([0.006, 0.05], count, p=[0.9, 0.1]))
         gain_, offset_ = torch.tensor(np.stack([gain, offset]), dtype=torch.float32, device=device)[
             ..., None, None, None, None
         ]
-        inputs = patches.batch(scans, device).mul_(gain_).add_(offset_).clamp_(-WIDE_LIMIT, WIDE_LIMIT)
-        return (
-            inputs,
-            patches.batch(labels, device, torch.uint8),
-            torch.tensor(modalities, device=device),
-        )
+        modalities = torch.tensor([patch.modality for patch in drawn], device=device)
+        scans, labels = self.stacked(drawn, device)
+        return scans.mul_(gain_).add_(offset_).clamp_(-WIDE_LIMIT, WIDE_LIMIT), labels, modalities
 
-    def _patch(
-        self, step: int, sides: Sequence[int], rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, int]:
+    def stacked(self, drawn: Sequence[Patch], device: torch.device) -> tuple[Tensor, Tensor]:
+        scans, labels, _, _ = zip(*drawn, strict=True)
+        return patches.batch(scans, device), patches.batch(labels, device, torch.uint8)
+
+    def stored_anyhow(self, step: int, rng: np.random.Generator) -> list[Example]:
+        """A batch for the acquisition network. It may be empty."""
+        drawn = [self.pool.draw(step, rng) for _ in range(ACQUISITION_SCANS)]
+        return [stored_anyhow(pair, rng) for pair in drawn if pair.has_vessels]
+
+    def _patch(self, step: int, sides: Sequence[int], rng: np.random.Generator) -> Patch:
         flat = sides[0] < SLAB
         pair = self.pool.draw(step, rng)
         for _ in range(2 * flat):  # thin slabs of top-lit vessels say little, so prefer others
@@ -85,9 +107,8 @@ class SimulatedPairs:
                 pair = self.pool.draw(step, rng)
         ringing = flat and rng.random() < 0.55
         scan, labels, modality, _ = self.ringing.draw(step, rng) if ringing else pair
-        if min(sides) < SLAB and rng.random() < 0.12:  # noise is at its most like vessels in a slab
-            noise = simulated.vessel_free((max(sides),) * 3, rng)
-            scan, labels = simulated.normalised(noise, wide=True), np.zeros(noise.shape, np.uint8)
+        if min(sides) < SLAB and rng.random() < 0.12:
+            scan, labels, modality, _ = self.noise.draw(step, rng)
         if MODALITIES[modality] == "rsom":
             if rng.random() < 0.5:
                 scan, labels = scan[: sides[0]], labels[: sides[0]]
@@ -96,11 +117,10 @@ class SimulatedPairs:
             flip = int(rng.choice([1, -1]))
             scan, labels = scan[::flip].transpose(order), labels[::flip].transpose(order)
         scan, labels = patches.cut([scan, labels], sides, rng, labels)
-        if ringing and rng.random() < 0.5:  # its phase is arbitrary
-            scan = -scan
+        sign = -1 if ringing and rng.random() < 0.5 else 1  # its phase is arbitrary
         if rng.random() < (0.5 if min(sides) < SLAB else 0.07):  # the modality may be mistaken
             modality = int(rng.integers(len(MODALITIES)))
-        return scan, labels, modality
+        return Patch(scan, labels, modality, sign)
 
 
 def marked(labels: Tensor, label: Label) -> Tensor:
@@ -184,21 +204,21 @@ class Pairs(loop.Recipe):
         self.pairs = SimulatedPairs(seed, lead=lead)
 
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
-        shape = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
-        losses = {"G": supervised_loss(self.learning["G"], *self.pairs.draw(index, shape, rng, self.device))}
-        if index % ACQUISITION_EVERY == 0:
-            losses["A"] = self._acquisition_loss(index, rng)
+        return Step(index, {name: loss.item() for name, loss in self.learn(index, done, rng).items()})
+
+    def learn(self, index: int, done: float, rng: np.random.Generator, times: int = 1) -> dict[str, Tensor]:
+        """Take a step with a batch `times` the usual size, and return each network's loss."""
+        count, *sides = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
+        batch = self.pairs.draw(index, (times * count, *sides), rng, self.device)
+        losses = {"A": self._acquisition_loss(index, rng)} if index % ACQUISITION_EVERY == 0 else {}
+        losses["G"] = supervised_loss(self.learning["G"], *batch)
+        average = get_ema_multi_avg_fn(1 - 1 / min(1 + index / 8, AVERAGED_STEPS))
         for name, loss in losses.items():
             self.optimisers[name].step(loss, loop.lr_factor(done, index, decay_from=0.25, warm_up=100))
-            with torch.no_grad():
-                for mean, weight in zip(
-                    self.networks[name].parameters(), self.learning[name].parameters(), strict=True
-                ):
-                    mean.lerp_(weight, 1 / min(1 + index / 8, AVERAGED_STEPS))
-        return Step(index, {name: loss.item() for name, loss in losses.items()})
+            average(list(self.networks[name].parameters()), list(self.learning[name].parameters()), None)
+        return losses
 
     def _acquisition_loss(self, index: int, rng: np.random.Generator) -> Tensor:
-        drawn = (self.pairs.pool.draw(index, rng) for _ in range(ACQUISITION_SCANS))
-        if seen := [pair for pair in drawn if pair.has_vessels]:
-            return acquisition_loss(self.learning["A"], seen, rng, self.device)
+        if examples := self.pairs.stored_anyhow(index, rng):
+            return acquisition_loss(self.learning["A"], examples, self.device)
         return 0 * next(self.learning["A"].parameters()).sum()  # every process must take every step

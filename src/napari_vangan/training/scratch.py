@@ -88,21 +88,26 @@ def training_bundled(
             work = checkpoints.running(_first_stage(first, start, place, seed), first, budget, seed, None)
             preset, taken = "tissue", (yield from subprogress(work, 0, 0.9))
         pairs = SimulatedPairs(seed + 1, size=60, lead=min(taken // 500 + 3, 40))
-
-        def draw(step: int, rng: np.random.Generator) -> unpaired.Batch:
-            shape = (unpaired.BATCH, *[unpaired.PATCH[preset]] * 3)
-            scans, _, modalities = pairs.draw(step, shape, rng, place)
-            masks = marked(pairs.draw(step, shape, rng, place)[1], simulated.Label.VESSEL)
-            return unpaired.Batch(scans, torch.ones_like(scans), modalities, masks)
-
-        starts = [start, first] if start else [first]
-        recipe = VanGan(
-            preset, draw, Objective(), JOINT, place, seed, start=starts, pairs=pairs, sources=taken
-        )
-        recipe.notes["modalities"] = list(MODALITIES)
+        recipe = second_stage(preset, [start, first] if start else [first], pairs, taken, place, seed)
         budget = loop.Budget.of(round(JOINT_SHARE * taken), minutes and 0.1 * minutes)
         yield from subprogress(checkpoints.running(recipe, second, budget, seed, None), 0.9, 1)
     return checkpoints.save_model(recipe, out, torch.float16)
+
+
+def second_stage(
+    preset: str, starts: list[Path], pairs: SimulatedPairs, taken: int, device: torch.device, seed: int
+) -> VanGan:
+    """The whole VAN-GAN, on simulated scans and masks that do not match, after `taken` steps on pairs."""
+
+    def draw(step: int, rng: np.random.Generator) -> unpaired.Batch:
+        shape = (unpaired.BATCH, *[unpaired.PATCH[preset]] * 3)
+        scans, _, modalities = pairs.draw(step, shape, rng, device)
+        masks = marked(pairs.draw(step, shape, rng, device)[1], simulated.Label.VESSEL)
+        return unpaired.Batch(scans, torch.ones_like(scans), modalities, masks)
+
+    recipe = VanGan(preset, draw, Objective(), JOINT, device, seed, start=starts, pairs=pairs, sources=taken)
+    recipe.notes["modalities"] = list(MODALITIES)
+    return recipe
 
 
 def _first_stage(checkpoint: Path, start: Path | None, device: torch.device, seed: int) -> Pairs:

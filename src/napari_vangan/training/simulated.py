@@ -157,7 +157,7 @@ def random_pair(modality: str, rng: np.random.Generator, ringing: bool = False) 
     """A scan of any kind that the bundled model should know, and its labels."""
     index = MODALITIES.index(modality)
     if rng.random() < (0.03 if modality == "rsom" else 0.07):
-        return Pair(normalised(vessel_free(SHAPE, rng), wide=True), np.zeros(SHAPE, np.uint8), index, False)
+        return empty_pair(index, rng)
     scene = any_scene(modality, rng, ringing)
     scanner, vessels = scene.scanner, scene.vessels
     chance = rng.random()
@@ -175,6 +175,10 @@ def random_pair(modality: str, rng: np.random.Generator, ringing: bool = False) 
         vessels = replace(vessels, aligned=True, tortuosity=0)
     scan, labels = imaged(grown(replace(scene, vessels=vessels), SHAPE, rng), scanner, modality, rng)
     return Pair(normalised(scan, wide=True), labels, index, bool((labels & int(Label.VESSEL)).any()))
+
+
+def empty_pair(modality: int, rng: np.random.Generator) -> Pair:
+    return Pair(normalised(vessel_free(SHAPE, rng), wide=True), np.zeros(SHAPE, np.uint8), modality, False)
 
 
 def grown(scene: Scene, shape: tuple[int, int, int], rng: np.random.Generator) -> synth.Network:

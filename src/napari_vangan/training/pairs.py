@@ -211,7 +211,7 @@ class Pairs(loop.Recipe):
         count, *sides = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
         batch = self.pairs.draw(index, (times * count, *sides), rng, self.device)
         losses = {"A": self._acquisition_loss(index, rng)} if index % ACQUISITION_EVERY == 0 else {}
-        losses["G"] = supervised_loss(self.learning["G"], *batch)
+        losses = {"G": supervised_loss(self.learning["G"], *batch), **losses}
         average = get_ema_multi_avg_fn(1 - 1 / min(1 + index / 8, AVERAGED_STEPS))
         for name, loss in losses.items():
             self.optimisers[name].step(loss, loop.lr_factor(done, index, decay_from=0.25, warm_up=100))

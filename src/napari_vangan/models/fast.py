@@ -3,8 +3,8 @@
 It has no normalisation layers, so a voxel's result does not depend on the tile that it falls in.
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from itertools import chain, pairwise
 from typing import cast
 
 import torch
@@ -40,6 +40,22 @@ def depth_to_space(blocks: Tensor) -> Tensor:
         blocks.permute(0, 2, 3, 4, 1).reshape(n, d, h, w, c // 8, 2, 2, 2).permute(0, 4, 1, 5, 2, 6, 3, 7)
     )
     return volume.reshape(n, c // 8, 2 * d, 2 * h, 2 * w)
+
+
+def by_planes(function: Callable[..., Tensor], planes: int, *inputs: Tensor) -> Tensor:
+    """A function that treats each of the `planes` equal parts along its inputs' depth alone.
+
+    On the processor it takes them in turn, so that its steps stay in the cache and need no fresh memory.
+    """
+    if torch.is_grad_enabled() or not inputs[0].is_cpu:
+        return function(*inputs)
+    results = map(function, *(x.chunk(planes, 2) for x in inputs))
+    first = next(results)
+    n, c, d, h, w = first.shape
+    out = first.new_empty(n, planes * d, h, w, c).movedim(-1, 1)
+    for part, result in zip(out.chunk(planes, 2), chain([first], results), strict=True):
+        part.copy_(result)
+    return out
 
 
 class Conv(nn.Conv3d):
@@ -124,13 +140,14 @@ class FastUNet(nn.Module):
         self.head = Pointwise(widths[0], 8)
         nn.init.constant_(self.head.bias, -3)  # vessels are rare
 
-    def features(self, folded: Tensor) -> Tensor:
-        """Each voxel's value, and a copy that magnifies faint signal. Channels come last."""
-        return torch.cat([folded, folded / folded.abs().add_(KNEE)], dim=-1)
+    def features(self, volume: Tensor) -> Tensor:
+        """Each voxel's value, and a copy that magnifies faint signal, folded."""
+        folded = space_to_depth(volume).movedim(1, -1)
+        return torch.cat([folded, folded / folded.abs().add_(KNEE)], dim=-1).movedim(-1, 1)
 
     def encode(self, volume: Tensor, modality: Tensor) -> list[Tensor]:
         """The features at each level, from the finest down."""
-        levels = [self.stem(self.features(space_to_depth(even(volume)).movedim(1, -1)).movedim(-1, 1))]
+        levels = [self.stem(self.features(even(volume)))]
         for down in self.downs:
             levels.append(down(levels[-1], modality))
         return levels
@@ -142,6 +159,8 @@ class FastUNet(nn.Module):
             x, coarse = up(x, levels.pop()), x
         return x, coarse
 
+    def logits(self, fine: Tensor, size: Sequence[int]) -> Tensor:
+        return cropped(by_planes(lambda part: depth_to_space(self.head(part)), fine.shape[2], fine), size)
+
     def forward(self, volume: Tensor, modality: Tensor) -> Tensor:
-        fine = self.decode(self.encode(volume, modality))[0]
-        return cropped(depth_to_space(self.head(fine)), volume.shape[2:])
+        return self.logits(self.decode(self.encode(volume, modality))[0], volume.shape[2:])

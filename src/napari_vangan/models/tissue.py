@@ -4,19 +4,43 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from napari_vangan.models.fast import KNEE, FastUNet, Pointwise, cropped, depth_to_space
+from napari_vangan.models.fast import (
+    KNEE,
+    FastUNet,
+    Pointwise,
+    by_planes,
+    cropped,
+    depth_to_space,
+    space_to_depth,
+)
 
 CELL = 4  # folded voxels along each side of a cell whose peak is taken
 FLOOR = 0.1  # added to the local peak, so that bare noise is not lifted to full contrast
 
 
-def local_peak(folded: Tensor) -> Tensor:
-    """The brightness of whatever lies within about 12 voxels, varying smoothly. Channels come last."""
-    peaks = functional.max_pool3d(folded.abs().amax(-1)[:, None].float(), CELL, ceil_mode=True)
+def _block_peaks(volume: Tensor) -> Tensor:
+    """The largest magnitude in each 2×2×2 block. It is quicker than `max_pool3d`."""
+    peaks = volume.abs()
+    for axis in (2, 3, 4):
+        peaks = torch.maximum(*peaks.unflatten(axis, (-1, 2)).unbind(axis + 1))
+    return peaks.float()
+
+
+def local_peak(volume: Tensor) -> Tensor:
+    """At half the size, the brightness of whatever lies within about 12 voxels, varying smoothly."""
+    blocks = by_planes(_block_peaks, volume.shape[2] // 2, volume)
+    peaks = functional.max_pool3d(blocks, CELL, ceil_mode=True)
     # A root mean square leans to the brightest cell, and so stays level across a vessel.
     around = functional.avg_pool3d(functional.pad(peaks.square(), (1,) * 6, mode="replicate"), 3, 1).sqrt()
     smooth = functional.interpolate(torch.maximum(around, peaks / 2), scale_factor=CELL, mode="trilinear")
-    return cropped(smooth, folded.shape[1:4]).movedim(1, -1).to(folded.dtype)
+    return cropped(smooth, blocks.shape[2:]).to(volume.dtype)
+
+
+def _contrasts(volume: Tensor, peak: Tensor) -> Tensor:
+    """Each voxel's value beside the local peak, and its logarithm, folded."""
+    folded, gain = space_to_depth(volume).movedim(1, -1), 0.7 / (peak.movedim(1, -1) + FLOOR)
+    logarithmic = folded.abs().div_(KNEE).log1p_().copysign_(folded).mul_(0.35)
+    return torch.cat([folded * gain, logarithmic], dim=-1).movedim(-1, 1)
 
 
 class TissueUNet(FastUNet):
@@ -28,14 +52,13 @@ class TissueUNet(FastUNet):
         nn.init.zeros_(self.epidermis.weight)
         nn.init.constant_(self.epidermis.bias, -3)
 
-    def features(self, folded: Tensor) -> Tensor:
+    def features(self, volume: Tensor) -> Tensor:
         with torch.no_grad():
-            gain = 0.7 / (local_peak(folded) + FLOOR)
-        logarithmic = folded.abs().div_(KNEE).log1p_().copysign_(folded).mul_(0.35)
-        return torch.cat([folded * gain, logarithmic], dim=-1)
+            peak = local_peak(volume)
+        return by_planes(_contrasts, peak.shape[2], volume, peak)
 
     def with_epidermis(self, volume: Tensor, modality: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of vessel, and at half the size those of the share that is epidermis."""
         fine, coarse = self.decode(self.encode(volume, modality))
-        vessels = cropped(depth_to_space(self.head(fine)), volume.shape[2:])
+        vessels = self.logits(fine, volume.shape[2:])
         return vessels, cropped(depth_to_space(self.epidermis(coarse)), fine.shape[2:])

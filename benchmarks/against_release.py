@@ -32,6 +32,7 @@ print(time.perf_counter() - start)
 
 def seconds(source, path, job):
     environment = os.environ | {"PYTHONPATH": str(source)}
+    environment.pop("THP_MEM_ALLOC_ENABLE", None)  # which this tree sets for itself
     if job != "command":
         return float(subprocess.check_output([sys.executable, "-c", CALL, path, job], env=environment))
     with tempfile.TemporaryDirectory() as out:

@@ -1,6 +1,7 @@
 """Choosing where a network runs, and in which number type."""
 
 import logging
+import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -14,6 +15,10 @@ TILE_VOXELS = 17_000_000
 CUDA_TILE_VOXELS = 64_000_000
 BYTES_PER_VOXEL = 160  # at most, while the segmenter runs in float32
 _APPLE_GPU = threading.RLock()
+
+if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
+    # Large tensors then get huge pages, as NumPy's arrays do, which are much quicker to fill.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def _seen() -> list[str]:

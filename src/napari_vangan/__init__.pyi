@@ -9,5 +9,6 @@ from .pipeline import analyze as analyze
 from .pipeline import load as load
 from .study import run_study as run_study
 from .training import finetune as finetune
+from .training import teach as teach
 
 __version__: str

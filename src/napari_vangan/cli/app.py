@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from napari_vangan import __version__
-from napari_vangan.cli import console, evaluation, samples, scans, studies, training
+from napari_vangan.cli import console, evaluation, samples, scans, studies, teaching, training
 from napari_vangan.cli.options import with_home, with_lists_joined
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (
     scans.segment,
     scans.measure,
     studies.study,
+    teaching.teach,
     training.finetune,
     training.train,
     samples.synth,

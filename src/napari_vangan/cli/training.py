@@ -49,7 +49,7 @@ def finetune(
     """Adapt a model to your own scans. The same command resumes a run that was stopped."""
     from napari_vangan.training import finetuning
 
-    _train(
+    run_training(
         finetuning(
             images,
             out,
@@ -109,7 +109,7 @@ def train(
 
         if not images:
             raise InputError("VesselMorph learns from labelled pictures: give their folder.")
-        _train(
+        run_training(
             training(images, out, minutes=minutes, steps=steps, synthetic=synthetic, seed=seed, device=device)
         )
         return
@@ -120,13 +120,13 @@ def train(
     objective = Objective(noise, reconstruction, topology)
     if not images:
         begin = catalog.resolve(start, 3) if start else None
-        _train(
+        run_training(
             scratch.training_bundled(out, start=begin, minutes=minutes, steps=steps, seed=seed, device=device)
         )
         return
     if len(images) != 1:
         raise InputError("Unpaired training takes one folder of scans: give it.")
-    _train(
+    run_training(
         scratch.training_unpaired(
             images[0],
             out,
@@ -144,7 +144,7 @@ def train(
     )
 
 
-def _train(work: Work[Path]) -> None:
+def run_training(work: Work[Path]) -> None:
     from napari_vangan.training.reports import remarks
 
     def tell(step: Progress) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from napari_vangan.inference import devices
-from napari_vangan.models import catalog, storage
+from napari_vangan.models import catalog, storage, taught
 from napari_vangan.models.acquisition import Evidence
 from napari_vangan.models.presets import NETWORKS
 from napari_vangan.models.tissue import TissueUNet
@@ -41,6 +41,7 @@ class Predictor:
         self.segmenter = loaded("G")
         with devices.exclusive(self.device):
             devices.place(self.segmenter, self.device, self.dtype)
+            self.head = taught.stored_head(tensors, path, self.device)
         # It is small, and in float32 on the processor it gives the same answer on every computer.
         self.acquisition_net = loaded("A") if "A" in NETWORKS[self.preset] else None
 
@@ -54,8 +55,14 @@ class Predictor:
             volume = torch.from_numpy(np.ascontiguousarray(block)).to(self.device, self.dtype)[None, None]
             modality = torch.tensor([MODALITIES.index(self.modality)], device=self.device)
             if isinstance(self.segmenter, TissueUNet):
-                return Prediction(*map(_probabilities, self.segmenter.with_epidermis(volume, modality)))
-            return Prediction(_probabilities(self.segmenter(volume, modality)), None)
+                vessels, epidermis = self.segmenter.with_epidermis(volume, modality)
+            else:
+                vessels, epidermis = self.segmenter(volume, modality), None
+            if self.head:
+                vessels = self.head(volume, vessels)
+            return Prediction(
+                _probabilities(vessels), None if epidermis is None else _probabilities(epidermis)
+            )
 
     @torch.inference_mode()
     def evidence(self, views: np.ndarray) -> Evidence:

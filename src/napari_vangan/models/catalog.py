@@ -107,9 +107,17 @@ def _remembered() -> list[str]:
 
 def remember(path: Path) -> None:
     """Offer this model in the widget's list from now on."""
-    paths = dict.fromkeys([*_remembered(), str(Path(path).resolve())])
+    _write_list([*_remembered(), str(Path(path).resolve())])
+
+
+def forget(path: Path) -> None:
+    """Take a model off the widget's list. Its file stays."""
+    _write_list([line for line in _remembered() if line != str(Path(path).resolve())])
+
+
+def _write_list(paths: list[str]) -> None:
     with atomic(_list_file()) as partial:
-        partial.write_text("\n".join(paths), "utf-8")
+        partial.write_text("\n".join(dict.fromkeys(paths)), "utf-8")
 
 
 def known_models(ndim: int) -> dict[str, str]:

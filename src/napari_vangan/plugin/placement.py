@@ -156,8 +156,8 @@ def clicked_voxel(viewer: Any, mask: Layer, event: Any) -> np.ndarray | None:
     return None
 
 
-def visible_box(viewer: Any, layer: Layer) -> tuple[slice, ...]:
-    """What is on screen, with as many slices around it as are quick to segment."""
+def visible_box(viewer: Any, layer: Layer, *, slab: bool = True) -> tuple[slice, ...]:
+    """What is on screen; with `slab`, also as many slices around it as are quick to segment."""
     shape, shown = np.array(spatial_shape(layer)), list(viewer.dims.displayed)
     centre = np.array(viewer.dims.point, dtype=float)
     centre[shown] = viewer.scene.camera.center[-len(shown) :]
@@ -175,7 +175,7 @@ def visible_box(viewer: Any, layer: Layer) -> tuple[slice, ...]:
             f"{layer.name} is out of view: move the view onto it, or press napari's home button."
         )
     hidden = np.array([axis not in shown for axis in range(len(centre))])[-len(shape) :]
-    depth = max(PREVIEW_SLICES, PREVIEW_VOXELS // np.prod((high - low)[~hidden]))
+    depth = max(PREVIEW_SLICES, PREVIEW_VOXELS // np.prod((high - low)[~hidden])) if slab else 1
     low[hidden], high[hidden] = _around(low[hidden], depth, shape[hidden])
     return tuple(slice(int(start), int(stop)) for start, stop in zip(low, high, strict=True))
 

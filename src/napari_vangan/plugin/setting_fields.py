@@ -158,7 +158,9 @@ class ModelChoice(Choice):
         self.ndim = 3
         self._last: Any = None
         self._browsed: dict[int, dict[str, str]] = {2: {}, 3: {}}
-        tooltip = "The bundled model suits most scans. Models that you fine-tune are listed here too."
+        tooltip = (
+            "The bundled model suits most scans. Models that you teach or fine-tune are listed here too."
+        )
         super().__init__(tooltip=tooltip, **field)
         self.relist()
 

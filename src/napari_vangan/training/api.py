@@ -1,6 +1,5 @@
 """Fine-tuning, as users call it."""
 
-import logging
 import math
 import threading
 import time
@@ -12,7 +11,7 @@ from napari_vangan.errors import InputError
 from napari_vangan.models import catalog
 from napari_vangan.progress import Progress, Work, finish
 from napari_vangan.settings import Settings
-from napari_vangan.training.reports import remarks
+from napari_vangan.training.reports import log_remarks
 
 
 def finetune(
@@ -64,13 +63,7 @@ def finetune(
     Path
         The new model's file, for ``model=``. It holds the starting model if the new one was no steadier.
     """
-    options = dict(locals())
-
-    def report(step: Progress) -> None:
-        for remark in remarks(step.detail):
-            logging.getLogger("napari_vangan").warning(remark)
-
-    return finish(finetuning(**options), report)
+    return finish(finetuning(**locals()), log_remarks)
 
 
 def finetuning(

@@ -9,7 +9,7 @@ import torch
 
 from napari_vangan.errors import InputError
 from napari_vangan.inference import devices
-from napari_vangan.models import catalog, storage
+from napari_vangan.models import catalog, storage, taught
 from napari_vangan.progress import Work
 from napari_vangan.training import loop
 from napari_vangan.training.optimisers import Diverged
@@ -26,6 +26,12 @@ def checkpoint_in(out: Path, name: str = CHECKPOINT) -> Path:
 def public(config: Mapping[str, Any]) -> dict[str, Any]:
     """A configuration without the names of the user's files, so that its model can be shared."""
     return {key: value for key, value in config.items() if key not in ("sources", "simulator", "run")}
+
+
+def with_weights(tensors: Mapping[str, torch.Tensor], new: Mapping[str, torch.Tensor]) -> dict[str, Any]:
+    """A model file's tensors with `new` weights, and without those that were fitted to the old ones."""
+    fitted = (f"{taught.NAME}.", "ranges.")
+    return {name: tensor for name, tensor in tensors.items() if not name.startswith(fitted)} | dict(new)
 
 
 def save_model(recipe: loop.Recipe, out: Path, dtype: torch.dtype = torch.float32) -> Path:

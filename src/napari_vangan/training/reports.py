@@ -1,9 +1,12 @@
 """What training shows while it runs, as the `detail` of its progress."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+
+from napari_vangan.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,18 @@ class Comparison:
     note: str  # a sentence on what was kept, and why
 
 
+@dataclass(frozen=True)
+class Remark:
+    note: str
+
+
 def remarks(detail: object) -> list[str]:
     """What a user with no window should be told of a progress detail."""
     if isinstance(detail, FolderCheck):
         return [f"Skipped {path.name}: {reason}" for path, reason in detail.skipped.items()]
-    return [detail.note] if isinstance(detail, Comparison) else []
+    return [detail.note] if isinstance(detail, Comparison | Remark) else []
+
+
+def log_remarks(step: Progress) -> None:
+    for remark in remarks(step.detail):
+        logging.getLogger("napari_vangan").warning(remark)

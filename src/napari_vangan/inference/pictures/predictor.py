@@ -8,7 +8,7 @@ from torch import Tensor
 
 from napari_vangan.inference import devices
 from napari_vangan.inference.pictures.tensors import tensor_field
-from napari_vangan.models import storage
+from napari_vangan.models import storage, taught
 from napari_vangan.models.vesselmorph import VesselMorph
 
 
@@ -23,6 +23,7 @@ class PicturePredictor:
             storage.fill(network, name, tensors, path)
         with devices.exclusive(self.device):
             self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.head = taught.stored_head(tensors, path, self.device)
 
     def logits(self, picture: Tensor, field: Tensor) -> Tensor:
         return self.model(picture, field)
@@ -35,7 +36,8 @@ class PicturePredictor:
             with devices.mixed_precision(self.device):
                 upright = self.logits(picture, field).sigmoid()
                 turned = self.logits(picture.flip(2, 3), field.flip(2, 3)).sigmoid().flip(2, 3)
-            return ((upright + turned) / 2)[0].cpu().numpy()
+            mean = (upright + turned) / 2
+            return (self.head(picture, mean.logit(1e-7)).sigmoid() if self.head else mean)[0].cpu().numpy()
 
     @torch.inference_mode()
     def insides(self, tile: np.ndarray) -> np.ndarray:

@@ -1,11 +1,14 @@
-"""Step 4: the tools that mend the mask, with undo and redo."""
+"""Step 4: the tools that mend the mask, with undo and redo, and teaching the model from them."""
 
 from functools import partial
 from typing import TYPE_CHECKING
 
+from qtpy.QtWidgets import QLineEdit
+
 from napari_vangan.plugin.controls import Note
 from napari_vangan.plugin.forms import Form, Row
 from napari_vangan.plugin.segment.step import Step
+from napari_vangan.plugin.segment.teacher import DEFAULT_NAME
 from napari_vangan.plugin.segment.tools import KEYS
 
 if TYPE_CHECKING:
@@ -25,6 +28,11 @@ HISTORY = {
     "clear": ("Clear", "Remove all corrections. This can be undone too."),
 }
 
+TEACH_TIP = (
+    "If the mask is wrong in the same way in many places, correct a few and press this.\n"
+    "The model learns from the corrections on all open scans, in about half a minute."
+)
+
 
 class CorrectStep(Step):
     title = "Correct"
@@ -40,7 +48,15 @@ class CorrectStep(Step):
         self.hint = Note()
         tools = [button for name, button in self.buttons.items() if name != "accept"]
         hint = Row(self.hint, self.buttons["accept"], stretch=(1, 0))
-        self.form = Form(self.title, Row(*tools, stretch=(3, 3, 3, 3, 2, 2, 3)), hint)
+        self.model_name = QLineEdit()
+        self.model_name.setPlaceholderText(f"Name: {DEFAULT_NAME}")
+        self.model_name.setToolTip("The taught model is listed under this name, here and in studies.")
+        self.teach_button = widget.action("Teach", TEACH_TIP, self.teach)
+        self.unteach_button = widget.action(
+            "Undo teaching", "Go back to the model and the masks from before. Corrections stay.", self.unteach
+        )
+        self.teaching = Row(self.model_name, self.unteach_button, self.teach_button, stretch=(1, 0, 1))
+        self.form = Form(self.title, Row(*tools, stretch=(3, 3, 3, 3, 2, 2, 3)), hint, self.teaching)
 
     def refresh(self, scan: "OpenScan | None") -> None:
         session = scan and scan.session
@@ -61,6 +77,20 @@ class CorrectStep(Step):
         )
         self.title = f"Correct  ({' and '.join(done)})" if done else "Correct"
         self.hint.say(scan.tools.hint if scan else "", "instruction")
+        teacher, free = self.widget.workspace.teacher, not self.widget.runner.busy
+        can_teach, can_undo = (bool(scan and ask(scan)) for ask in (teacher.can_teach, teacher.can_undo))
+        self.teaching.visible = can_teach or can_undo
+        self.teach_button.setEnabled(can_teach and free)
+        self.unteach_button.setVisible(can_undo)
+        self.unteach_button.setEnabled(free)
+
+    def teach(self) -> None:
+        self.widget.confirm()
+        self.widget.chosen.jobs.device = self.widget.segment.device.value
+        self.widget.workspace.teacher.teach(self.widget.chosen, self.model_name.text())
+
+    def unteach(self) -> None:
+        self.widget.workspace.teacher.undo()
 
     def _use(self, name: str) -> None:
         tools = self.widget.chosen.tools

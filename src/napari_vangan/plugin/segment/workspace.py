@@ -14,6 +14,7 @@ from napari_vangan.plugin.napari_private import unwrapped
 from napari_vangan.plugin.segment.jobs import Jobs
 from napari_vangan.plugin.segment.overlays import Overlays
 from napari_vangan.plugin.segment.session import Session
+from napari_vangan.plugin.segment.teacher import Teacher
 from napari_vangan.plugin.segment.tools import Tools
 from napari_vangan.plugin.segment.work import fingerprint
 from napari_vangan.plugin.workers import Runner
@@ -41,6 +42,7 @@ class Workspace(QObject):
         self.runner = Runner(self)
         self.widgets: weakref.WeakSet[Any] = weakref.WeakSet()
         self._scans: dict[Layer, OpenScan] = {}
+        self.teacher = Teacher(self, self.runner, self._scans.values())
         viewer.layers.events.removed.connect(self._forget)
 
     @classmethod
@@ -92,6 +94,7 @@ class Workspace(QObject):
     def _forget(self, event: Any) -> None:
         if (opened := self._scans.pop(event.value, None)) is not None:
             opened.tools.choose(None)
+            self.teacher.forget(opened.session)
             opened.session.close()
 
 

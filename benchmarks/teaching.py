@@ -2,7 +2,7 @@
 
     VANGAN_DATA=... python benchmarks/teaching.py [CASE ...] [--seconds 20] [--seed 0] [--more]
 
-A dab gives the true label of 9×9 voxels in one slice. Scores leave out all within 4 voxels of a dab in its own
+A dab gives the true label of 9×9 voxels in one slice. Scores leave out all within 4 voxels of a dab in its
 slice and the two beside it. With --more, each case is also taught in the other ways that `WAYS` lists.
 """
 
@@ -142,7 +142,8 @@ def score(case, options, folder):
     before, after = (f1(each & away, truth & away) for each in (first.mask, mask))
     change = (1 - after) / (1 - before) - 1
     forest = forest_f1(scan, corrections, truth, away, rng)
-    line = f"{case}: F1 {before:.3f} → {after:.3f}, error {change:+.0%}, forest {forest:.3f}, first answer {wait:.1f} s"
+    line = f"{case}: F1 {before:.3f} → {after:.3f}, error {change:+.0%}, forest {forest:.3f}"
+    line += f", first answer {wait:.1f} s"
 
     def taught(marks):
         return vg.teach([(scan, marks)], folder / "more", seconds=options.seconds, voxel_size=size)

@@ -21,7 +21,7 @@ def teach(
         Path | None,
         Option(
             metavar="PATH",
-            help="A label or corrections, or a folder of them. By default, NAME_corrections.tif or NAME_truth.*",
+            help="A label, or a folder of them. By default, NAME_corrections.tif or NAME_truth.*",
         ),
     ] = None,
     seconds: Annotated[float, Option(metavar="N", help="Wall time for learning.")] = 30,

@@ -1,7 +1,7 @@
 """The taught head: a small classifier that amends a network's answer as a user's corrections ask.
 
-It sees only the scan and the network's logits, so it fits any network, in 2D or 3D. It works at half the size,
-where it gives three numbers: an offset for the logits, and the weights of each voxel's own logit and
+It sees only the scan and the network's logits, so it fits any network, in 2D or 3D. It works at half the
+size, where it gives three numbers: an offset for the logits, and the weights of each voxel's own logit and
 brightness. Edges therefore stay as sharp as the scan's.
 """
 

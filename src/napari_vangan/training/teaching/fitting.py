@@ -1,7 +1,7 @@
 """Fitting the head, and tuning the network, to the marks.
 
-Marks are few and lie on the errors, so alone they would teach that the model is always wrong. Everywhere else,
-each learner is therefore held to the best answer so far. That hold slackens as the marks grow in number.
+Marks are few and lie on the errors, so alone they would teach that the model is always wrong. Everywhere
+else, each learner is therefore held to the best answer so far. That hold slackens as marks grow in number.
 """
 
 import copy

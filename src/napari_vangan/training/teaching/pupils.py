@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from napari_vangan.errors import InputError
-from napari_vangan.inference import devices, pictures, stacks
+from napari_vangan.inference import devices, stacks
 from napari_vangan.inference.pictures import levels
+from napari_vangan.inference.pictures.picture import prepare
 from napari_vangan.inference.pictures.predictor import PicturePredictor
 from napari_vangan.inference.pictures.tensors import tensor_field
 from napari_vangan.inference.predictor import Predictor
@@ -109,7 +110,7 @@ class PicturePupil(Pupil):
         self.network = self.predictor.model
 
     def canvas(self, example: Example) -> Canvas:
-        picture = pictures.prepare(example.scan.image(), example.settings.vessels)
+        picture = prepare(example.scan.image(), example.settings.vessels)
         if not np.ptp(picture.grey):
             raise InputError(f"{example.scan.name} is blank: teach with pictures that show vessels.")
         working = levels.scaled(picture.grey.shape, picture.zoom)

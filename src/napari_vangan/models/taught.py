@@ -72,7 +72,7 @@ def clues(image: Tensor, logits: Tensor) -> list[Tensor]:
 def amended(logits: Tensor, image: Tensor, terms: Tensor) -> Tensor:
     """The new logits. `terms` has the head's three numbers along its second axis."""
     offset, trust, glow = terms.split(1, 1)
-    changed = logits.add(offset, alpha=3).addcmul_(trust, logits.clamp(-SURE, SURE), value=0.5)
+    changed = torch.add(logits, offset, alpha=3).addcmul_(trust, logits.clamp(-SURE, SURE), value=0.5)
     return changed.addcmul_(glow, _brightness(image), value=3)
 
 

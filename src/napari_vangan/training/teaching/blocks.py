@@ -19,6 +19,8 @@ WHOLE = 4  # a scan of no more voxels than this many blocks is one block
 RIM = 8  # voxels at a cut face, where the network sees too little to be judged
 CENTRES = 2000  # marks of each kind that a block may be centred on
 DENSEST = 1 / 8  # the most marks that are kept, for each voxel of a block
+PLENTY = 30_000  # marks that halve the caution
+ONE_SIDED = 5  # what is added to it if every mark lies on an error
 UNMARKED_EVERY = 4  # one block in this many lies anywhere
 
 
@@ -28,6 +30,7 @@ class Block:
 
     inputs: Tensor
     modality: int
+    corner: Tensor  # in the scan
     inner: Tensor  # the first and the last corner of the part that is clear of cut faces
     places: Tensor  # of the marks
     labels: Tensor  # a column, with 1 for vessel and 0 for background
@@ -44,6 +47,23 @@ def values_at(maps: Tensor, places: Tensor) -> Tensor:
     """A row of interpolated channels for each place."""
     grid = (places / torch.tensor(maps.shape[2:]) * 2 - 1).flip(1).view(*[1] * (maps.ndim - 2), *places.shape)
     return functional.grid_sample(maps, grid, padding_mode="border", align_corners=False)[0].flatten(1).T
+
+
+def disagreement(blocks: Sequence[Block]) -> float:
+    """The share of the marks that the answer so far gets wrong, among those that either calls vessel."""
+    found = torch.cat([values_at(block.belief.sigmoid(), block.places) > 0.5 for block in blocks])
+    wanted = torch.cat([block.labels > 0 for block in blocks])
+    return int((found != wanted).sum()) / max(int((found | wanted).sum()), 1)
+
+
+def caution_of(blocks: Sequence[Block]) -> float:
+    """A factor on how firmly unmarked voxels are held to the answer so far.
+
+    It is high if nearly all marks lie on errors, since those say nothing of what is right already. It falls
+    as marks grow in number.
+    """
+    wrong = torch.cat([(values_at(b.belief, b.places) > 0) != (b.labels > 0) for b in blocks])
+    return (1 + ONE_SIDED * float(wrong.float().mean()) ** 2) * PLENTY / (PLENTY + len(wrong))
 
 
 def blocks_of(pupil: Pupil, canvases: Sequence[Canvas], rng: np.random.Generator) -> Iterator[Block]:
@@ -104,6 +124,7 @@ def _block(pupil: Pupil, canvas: Canvas, box: Box, rng: np.random.Generator) -> 
     return Block(
         inputs,
         canvas.modality,
+        torch.tensor(corner).float(),
         torch.tensor(inner - corner).float(),
         torch.tensor(places).float(),
         torch.tensor(marks[indices] == VESSEL).float()[:, None],

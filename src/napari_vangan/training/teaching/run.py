@@ -20,10 +20,11 @@ from napari_vangan.inference import devices
 from napari_vangan.models import catalog
 from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.training.reports import Remark
-from napari_vangan.training.teaching import fitting
-from napari_vangan.training.teaching.blocks import Block, blocks_of
+from napari_vangan.training.teaching.blocks import Block, blocks_of, caution_of, disagreement
 from napari_vangan.training.teaching.examples import Example
 from napari_vangan.training.teaching.pupils import PicturePupil, Pupil, StackPupil
+from napari_vangan.training.teaching.head import fit_head
+from napari_vangan.training.teaching.tuning import tuning
 
 DRAFT_SECONDS = 0.6  # of looking at the marks, before a first answer
 LOOKING_SHARE = 0.25  # of the time, at most. Looking again at the end takes as long
@@ -55,7 +56,7 @@ def learning(
     for block, seconds in _timed(blocks_of(pupil, canvases, np.random.default_rng(0))):
         blocks.append(block)
         looking += seconds
-        if show_draft and looking > DRAFT_SECONDS:
+        if show_draft and looking > DRAFT_SECONDS and len(block.places):
             yield from _drafting(pupil, blocks, show_draft, progress("Learning").fraction)
             show_draft = None
         yield progress("Looking at the corrections")
@@ -64,21 +65,21 @@ def learning(
             break
     if not any(len(block.places) for block in blocks):
         raise InputError("The corrections all lie outside the scanned area: correct places inside it.")
-    if fitting.disagreement(blocks) < AGREED:
+    if disagreement(blocks) < AGREED:
         yield Progress("Done", 1, Remark(NOTHING_NEW))
         return pupil
     if show_draft:
         yield from _drafting(pupil, blocks, show_draft, progress("Learning").fraction)
 
-    before = time.monotonic()
-    pupil.head = fitting.fit_head(blocks, pupil.head)
+    before, caution = time.monotonic(), caution_of(blocks)
+    pupil.head = fit_head(blocks, caution, pupil.head)
     finish_by = deadline - looking - (time.monotonic() - before)
     if finish_by - time.monotonic() < looking:
         return pupil  # the network would learn too little to be worth a second look
     with torch.no_grad():
         for block in blocks:
             block.belief = pupil.head(block.image, block.logits)
-    for _ in fitting.tuning(pupil, blocks, _shares_until(finish_by)):
+    for _ in tuning(pupil, blocks, caution, _shares_until(finish_by)):
         yield progress("Learning")
     for block in blocks:
         with torch.no_grad(), devices.exclusive(pupil.device):
@@ -86,7 +87,7 @@ def learning(
         block.belief = (block.belief + block.logits) / 2
         yield progress("Finishing")
     pupil.keep_network()
-    pupil.head = fitting.fit_head(blocks, None)
+    pupil.head = fit_head(blocks, caution, None)
     return pupil
 
 
@@ -109,7 +110,7 @@ def _drafting(
     """Show a model whose head has learned from the blocks so far, and leave the pupil as it was."""
     yield Progress("Learning", fraction)
     draft = copy.copy(pupil)
-    draft.head = fitting.fit_head(blocks, pupil.head)
+    draft.head = fit_head(blocks, caution_of(blocks), pupil.head)
     with tempfile.TemporaryDirectory() as folder:
         draft.save(path := Path(folder) / catalog.FILE_NAME)
         yield from subprogress(show(path), fraction, fraction)

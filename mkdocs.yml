@@ -24,6 +24,7 @@ nav:
       - checking.md
       - skin.md
       - studies.md
+      - teaching.md
       - fine-tuning.md
       - pictures.md
       - python.md

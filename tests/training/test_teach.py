@@ -1,4 +1,4 @@
-"""Teaching runs on a clock that ticks once for each look at it, so that its results do not follow the load."""
+"""Teaching runs on a clock that ticks once for each look at it, so that results do not follow the load."""
 
 import shutil
 from itertools import count

@@ -107,7 +107,7 @@ class TaughtHead(nn.Module):
             scale_factor=2,
             mode="trilinear" if image.ndim == 5 else "bilinear",
         )
-        return amended(logits, image, terms[..., *map(slice, image.shape[2:])])
+        return amended(logits, image, terms[tuple(map(slice, (1, 3, *image.shape[2:])))])
 
 
 def stored_head(tensors: Mapping[str, Tensor], path: Path, device: torch.device) -> TaughtHead | None:

@@ -93,7 +93,7 @@ def _votes(head: TaughtHead, rows: Rows, noise: Tensor | float = 0) -> Tensor:
 
 
 def _trust(head: TaughtHead, marked: Rows, unseen: Tensor, anywhere: Rows, volumes: Tensor) -> float:
-    """The share of the errors that members mend unseen, over the share of the mask that changes; 1 at most."""
+    """The share of errors that members mend unseen, over the share of the mask that changes; 1 at most."""
     votes, wanted = _votes(head, marked), marked.wanted[:, 0] > 0
     wrong = (marked.belief[:, 0] > 0) != wanted
     mended = (((votes * unseen).sum(1) > 0) == wanted)[wrong & unseen.any(1)]

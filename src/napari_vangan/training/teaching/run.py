@@ -22,8 +22,8 @@ from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.training.reports import Remark
 from napari_vangan.training.teaching.blocks import Block, blocks_of, caution_of, disagreement
 from napari_vangan.training.teaching.examples import Example
-from napari_vangan.training.teaching.pupils import PicturePupil, Pupil, StackPupil
 from napari_vangan.training.teaching.head import fit_head
+from napari_vangan.training.teaching.pupils import PicturePupil, Pupil, StackPupil
 from napari_vangan.training.teaching.tuning import tuning
 
 DRAFT_SECONDS = 0.6  # of looking at the marks, before a first answer

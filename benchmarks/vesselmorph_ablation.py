@@ -40,15 +40,15 @@ class Plain(loop.Recipe):
         self.optimisers = {"plain": recipe.optimiser(self.net)}
 
     def step(self, index, done, rng):
-        pictures, _, labels = self.batches.draw(index, rng, self.device)
+        pictures, _, *labels = self.batches.draw(index, rng, self.device)
         with devices.mixed_precision(self.device):
             logits = self.net.logits(pictures)
-        self.optimisers["plain"].step(recipe.segmentation_loss(logits, labels), recipe.lr_factor(done))
+        self.optimisers["plain"].step(recipe.segmentation_loss(logits, *labels), recipe.lr_factor(done))
         return Step(index, {})
 
 
-def dice(folder, path, plain):
-    network = PicturePredictor(path, None)
+def dice(folder, model_path, plain):
+    network = PicturePredictor(model_path, None)
     model = network.model
 
     def every_way(picture, field):
@@ -58,10 +58,11 @@ def dice(folder, path, plain):
 
     network.logits = every_way
     scores = []
-    for picture, label in run.labelled_files(folder)[0].items():
+    for path, label in run.labelled_files(folder)[0].items():
         truth = io.read_mask(label).data
         masks = np.zeros((4, *truth.shape), bool)
-        for where, found, _ in pieces(prepare(io.read(picture).image()), network.probabilities):
+        picture = prepare(io.read(path).image())
+        for where, found, _ in pieces(picture, picture.inputs(), network.probabilities):
             masks[:, *where] = found > 0.5
         scores.append([f1(mask, truth) for mask in masks])
     return np.mean(scores, axis=0)

@@ -52,6 +52,14 @@ class Acquisition:
 
 
 @dataclass(frozen=True)
+class PictureAcquisition:
+    """How a 2D picture was taken. Each field is the setting of the same name, with "auto" settled."""
+
+    vessels: str = "bright"
+    scale: float = 1
+
+
+@dataclass(frozen=True)
 class Setting:
     """What an interface needs to know to offer one field of `Settings`."""
 

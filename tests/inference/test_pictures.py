@@ -5,11 +5,13 @@ from scipy import ndimage
 from skimage import feature
 
 import napari_vangan as vg
-from napari_vangan import synth
+from napari_vangan import inference, synth
 from napari_vangan.inference import pictures
 from napari_vangan.inference.pictures import tensors
+from napari_vangan.pipeline import words
 from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
+from napari_vangan.settings import PictureAcquisition, Settings
 
 
 @pytest.fixture(scope="module")
@@ -54,13 +56,47 @@ def test_a_picture_selects_vesselmorph(projection):
     assert f1(vg.segment(picture) > 0.5, truth) > 0.85
 
 
-def test_the_shade_is_told_from_the_content(projection):
-    picture = projection[0]
+def test_the_contrast_is_told_from_the_content(projection):
+    picture, settings = projection[0], Settings(model="vesselmorph")
     red_and_green = np.stack([picture, picture**2, 0 * picture], -1)
     for bright in (picture, np.dstack([picture] * 3), red_and_green):
-        assert pictures.vessel_shade(bright) == "bright"
+        assert inference.identify(bright, settings).vessels == "bright"
     for dark in (1 - picture, fundus(picture)[0]):
-        assert pictures.vessel_shade(dark) == "dark"
+        assert inference.identify(dark, settings).vessels == "dark"
+
+
+def test_a_finer_grid_gets_a_coarser_working_scale(projection):
+    picture, truth = projection
+    found = vg.analyze(ndimage.zoom(picture, 4, order=1))
+    assert 1.5 < found.acquisition.scale < 4
+    assert f1(found.mask[2::4, 2::4], truth) > 0.85
+
+
+def test_what_was_found_is_recorded_and_can_be_overridden(projection, tmp_path):
+    result = vg.analyze(1 - projection[0], 10)
+    assert result.acquisition.vessels == "dark"
+    assert "dark vessels" in words.acquisition(result)
+    loaded = vg.load(result.save(tmp_path))
+    assert (loaded.acquisition, loaded.settings) == (result.acquisition, result.settings)
+    given = vg.analyze(1 - projection[0], 10, scale=3)
+    assert given.acquisition == PictureAcquisition("dark", 3)
+    assert f1(given.mask, result.mask) < 0.97
+
+
+@pytest.mark.parametrize("surround", [(0, 0, 0), (25, 50, 35), (255, 255, 255)])
+def test_glare_and_any_surround_leave_the_view_and_the_vessels(projection, surround):
+    photograph, radius = fundus(projection[0])
+    glare = 90 * np.exp(-np.abs(120 - radius) / 3)[..., None]
+    photograph = np.where(radius[..., None] < 120, photograph + glare, surround).clip(0, 255).astype(np.uint8)
+    photograph[:7] = photograph[-7:] = 0
+    assert f1(pictures.field_of_view(photograph), radius < 120) > 0.985
+    assert f1(vg.segment(photograph, model="vesselmorph") > 0.5, projection[1] & (radius < 120)) > 0.8
+
+
+def test_a_black_background_is_no_surround(projection):
+    picture, truth = projection
+    for each in (picture, np.where(truth, picture, 0), np.pad(np.where(truth, picture, 0), 60), 1 - picture):
+        assert pictures.field_of_view(each).all()
 
 
 def test_inverting_or_saving_as_colour_changes_nothing(projection):

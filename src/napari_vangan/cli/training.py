@@ -29,7 +29,7 @@ TRAINING_JOBS = {  # what each is called, and the options of its own
         "unpaired training",
         ["labels", "preset", "modality", "voxel_size", "diameter", "noise", "reconstruction", "topology"],
     ),
-    "vesselmorph": ("VesselMorph", ["synthetic"]),
+    "vesselmorph": ("VesselMorph", ["synthetic", "start"]),
 }
 
 
@@ -74,7 +74,7 @@ def train(
     ] = None,
     model: Annotated[str, Option(metavar="vangan|vesselmorph", help="The method.")] = "vangan",
     start: Annotated[
-        str | None, Option(metavar="NAME", help="With no folder: a model to go on from, such as vangan.")
+        str | None, Option(metavar="NAME", help="With no folder, or for vesselmorph: a model to go on from.")
     ] = None,
     labels: Labels = None,
     preset: Annotated[str, Option(metavar="fast|paper", help="VAN-GAN's networks and protocol.")] = "fast",
@@ -109,8 +109,18 @@ def train(
 
         if not images:
             raise InputError("VesselMorph learns from labelled pictures: give their folder.")
+        begin = catalog.resolve(start, 2) if start else None
         run_training(
-            training(images, out, minutes=minutes, steps=steps, synthetic=synthetic, seed=seed, device=device)
+            training(
+                images,
+                out,
+                minutes=minutes,
+                steps=steps,
+                synthetic=synthetic,
+                start=begin,
+                seed=seed,
+                device=device,
+            )
         )
         return
 

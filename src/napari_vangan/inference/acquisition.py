@@ -11,12 +11,20 @@ from napari_vangan.inference import views
 from napari_vangan.inference.isotropic import IsotropicView, content
 from napari_vangan.inference.resampling import TOLERANCE
 from napari_vangan.inference.tiling import Box
-from napari_vangan.settings import DEPTH_DIRECTIONS, MODALITIES, Acquisition, Settings, VoxelSize
+from napari_vangan.settings import (
+    DEPTH_DIRECTIONS,
+    MODALITIES,
+    Acquisition,
+    PictureAcquisition,
+    Settings,
+    VoxelSize,
+)
 
 if TYPE_CHECKING:
     from napari_vangan.inference.predictor import Predictor
 
 T = TypeVar("T")
+Found = TypeVar("Found", bound=Acquisition | PictureAcquisition)
 PLACES = 12  # that are looked at
 USUAL = 2.0  # the log odds, before a scan is seen, of the usual contrast and depth direction against another
 CONTRASTS = ("bright", "dark")
@@ -87,23 +95,22 @@ def _best(choices: Sequence[T], logits: Iterable[Any], usual: T | None = None) -
     return choices[int(np.argmax(scores))]
 
 
-def consensus(acquisitions: Iterable[Acquisition]) -> Acquisition:
+def consensus(acquisitions: Iterable[Found]) -> Found:
     """One answer for scans of one kind.
 
     Parameters
     ----------
-    acquisitions : iterable of Acquisition
+    acquisitions : iterable of Acquisition, or of PictureAcquisition
         What was found for each scan. There must be one at least.
 
     Returns
     -------
-    Acquisition
+    Acquisition or PictureAcquisition
         The commonest value of each field. A tie goes to the usual value, and never depends on the order.
     """
-    chosen = []
-    for values, usual in zip(
-        zip(*map(astuple, acquisitions), strict=True), astuple(Acquisition()), strict=True
-    ):
+    votes, chosen = list(acquisitions), []
+    kind: Any = type(votes[0])
+    for values, usual in zip(zip(*map(astuple, votes), strict=True), astuple(kind()), strict=True):
         counts = Counter(values)
         chosen.append(max(sorted(counts), key=lambda value: (counts[value], value == usual)))
-    return Acquisition(*chosen)
+    return kind(*chosen)

@@ -15,7 +15,7 @@ from napari_vangan.inference.tiling import Box
 from napari_vangan.io import Scan
 from napari_vangan.models import catalog
 from napari_vangan.progress import Work, finish
-from napari_vangan.settings import Acquisition, Settings, VoxelSize, checked_voxel_size
+from napari_vangan.settings import Acquisition, PictureAcquisition, Settings, VoxelSize, checked_voxel_size
 
 MAX_VOXELS = 2_000_000_000  # of a result held in memory
 
@@ -54,7 +54,7 @@ def segment(
     depth : {"auto", "+z", "-z", "+y", "-y", "+x", "-x"}
         The way along which a stack runs deeper into the tissue.
     scale : float, optional
-        How many times coarser than a stack's own grid the network works. By default it is found.
+        How many times coarser than the image's own grid the network works. By default it is found.
     region : tuple of slices, optional
         Only this part is computed.
     out : array, optional
@@ -105,13 +105,15 @@ def segmenting(
     return (yield from predictor(Request(array, spacing, settings, path, device, region, out, tile_voxels)))
 
 
-def identify(scan: Scan | Any, settings: Settings | None = None, device: str | None = None) -> Acquisition:
-    """Find how a stack was taken and stored, without segmenting it.
+def identify(
+    scan: Scan | Any, settings: Settings | None = None, device: str | None = None
+) -> Acquisition | PictureAcquisition:
+    """Find how a scan was taken and stored, without segmenting it.
 
     Parameters
     ----------
     scan : Scan or array
-        A stack.
+        A stack or a picture.
     settings : Settings, optional
         The model, and any values that are given rather than found.
     device : str, optional
@@ -119,13 +121,15 @@ def identify(scan: Scan | Any, settings: Settings | None = None, device: str | N
 
     Returns
     -------
-    Acquisition
-        What `segment` would use.
+    Acquisition or PictureAcquisition
+        What `segment` would use. A picture has only `vessels` and `scale`.
     """
     settings = settings or Settings()
     array, ndim = _pixels(scan, settings.model)
-    if ndim != 3:
-        raise InputError("A picture has no modality or depth direction: give a stack.")
+    if ndim == 2:
+        from napari_vangan.inference import pictures
+
+        return pictures.prepare(array, settings.vessels, settings.scale).acquisition
     return prepare(array, _spacing(scan, None, 3), settings, device)[0].acquisition
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_vangan.inference.tiling import Box
-from napari_vangan.settings import Acquisition, Settings, VoxelSize
+from napari_vangan.settings import Acquisition, PictureAcquisition, Settings, VoxelSize
 
 LEVELS = 256  # probabilities are multiples of one over this, so that they store small and exactly
 
@@ -36,7 +36,7 @@ class Segmentation:
     """
 
     probability: Any  # on the image's grid
-    acquisition: Acquisition | None = None  # None for a picture
+    acquisition: Acquisition | PictureAcquisition | None = None
     surface: np.ndarray | None = None
     epidermis_base: np.ndarray | None = None
 

@@ -12,7 +12,7 @@ from napari_vangan.pipeline.result import Result
 from napari_vangan.pipeline.scans import in_memory, open_scan, own_sizes
 from napari_vangan.pipeline.voxel_sizes import GivenSize, given_voxel_size
 from napari_vangan.progress import Progress, Work, finish
-from napari_vangan.settings import Settings
+from napari_vangan.settings import Acquisition, Settings
 
 
 def analyze(
@@ -117,7 +117,7 @@ def analyzing(
 
         found = yield from segmenting(scan, None, settings, device=device, out=out)
         result = replace(result, segmentation=found)
-    if voxel_size is not None and result.acquisition:  # what is too fine depends on the scanner
+    if voxel_size is not None and isinstance(result.acquisition, Acquisition):  # too fine for its scanner?
         given_voxel_size(voxel_size, own_sizes(as_read), result.acquisition.modality)
     if saved:
         result = earlier.with_corrections(result, saved)

@@ -17,7 +17,7 @@ from napari_vangan.pipeline import large, locations, masks, record
 from napari_vangan.pipeline.provenance import Provenance, files_hash
 from napari_vangan.pipeline.result import Result
 from napari_vangan.pipeline.scans import in_memory, open_scan
-from napari_vangan.settings import Acquisition, Settings
+from napari_vangan.settings import Acquisition, PictureAcquisition, Settings
 
 MASKS = ("mask.tif", "mask.nii.gz")  # those that people edit in other programs
 
@@ -114,8 +114,11 @@ class Saved:
             for name in record.ACQUISITION
             if self.fields.get(name) not in (None, "auto")
         }
-        was_found = "scale" in found or record.is_from_first_release(self.fields)
-        acquisition = Acquisition(**found) if was_found and len(self.shape) == 3 else None
+        acquisition: Acquisition | PictureAcquisition | None = None
+        if len(self.shape) == 3 and ("scale" in found or record.is_from_first_release(self.fields)):
+            acquisition = Acquisition(**found)
+        elif len(self.shape) == 2 and {"vessels", "scale"} <= found.keys():
+            acquisition = PictureAcquisition(found["vessels"], found["scale"])
         return Segmentation(probability, acquisition, *self.maps("skin.tif"))
 
     def result(self, scan: Any = None, roi: Any = None) -> Result:

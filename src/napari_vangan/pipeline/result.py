@@ -15,7 +15,14 @@ from napari_vangan.pipeline import masks, tissue
 from napari_vangan.pipeline.provenance import Provenance
 from napari_vangan.pipeline.scans import every_channel
 from napari_vangan.progress import Progress, Work, finish
-from napari_vangan.settings import SETTINGS, Acquisition, Settings, VoxelSize, checked_voxel_size
+from napari_vangan.settings import (
+    SETTINGS,
+    Acquisition,
+    PictureAcquisition,
+    Settings,
+    VoxelSize,
+    checked_voxel_size,
+)
 
 if TYPE_CHECKING:
     from napari_vangan.inference import Segmentation
@@ -99,8 +106,8 @@ class Result:
         return self.segmentation and self.segmentation.probability
 
     @property
-    def acquisition(self) -> Acquisition | None:
-        """A segmented stack's `modality`, `depth`, `vessels` and `scale`, as given or found; else None."""
+    def acquisition(self) -> Acquisition | PictureAcquisition | None:
+        """`vessels` and `scale`, and a stack's `modality` and `depth`, as given or found. None for a mask."""
         return self.segmentation.acquisition if self.segmentation else None
 
     @property
@@ -151,7 +158,13 @@ class Result:
     @property
     def depth_direction(self) -> str:
         given = self.settings.depth
-        return self.acquisition.depth if self.acquisition else "+z" if given == "auto" else given
+        return (
+            self.acquisition.depth
+            if isinstance(self.acquisition, Acquisition)
+            else "+z"
+            if given == "auto"
+            else given
+        )
 
     @property
     def skin(self) -> "Skin | None":

@@ -28,10 +28,9 @@ def scanned(scan: io.Scan, probability: Any) -> np.ndarray | None:
     """The image less any filled margin or camera's surround, or None if that is all of it."""
     region = io.scanned_region(scan, np.asarray(probability) > Settings.threshold)
     if len(scan.shape) == 2:  # a camera's surround is noisy or white, not zero
-        from napari_vangan.inference.pictures.view import field_of_view
+        from napari_vangan.inference.pictures import field_of_view
 
-        colours = np.moveaxis(np.atleast_3d(np.asarray(scan.image(), np.float32)), -1, 0)
-        if not (view := field_of_view(np.nan_to_num(colours, posinf=0, neginf=0))).all():
+        if not (view := field_of_view(scan.image())).all():
             return view if region is None else view & region
     return region
 

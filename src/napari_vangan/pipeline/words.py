@@ -5,6 +5,7 @@ from typing import Any
 
 from napari_vangan import __version__
 from napari_vangan.pipeline.result import Result
+from napari_vangan.settings import Acquisition
 
 MODALITY_NAMES = {"rsom": "RSOM", "pact": "PACT", "microscopy": "microscopy"}
 METHODS = {  # by the number of axes
@@ -27,10 +28,10 @@ def acquisition(result: Result) -> str:
         return "taken as a finished mask"
     if not (found := result.acquisition):
         return ""
-    return (
-        f"taken as {MODALITY_NAMES.get(found.modality, found.modality)}, depth {found.depth}, "
-        f"{found.vessels} vessels, scale {found.scale:.3g}"
-    )
+    seen = f"{found.vessels} vessels, scale {found.scale:.3g}"
+    if isinstance(found, Acquisition):
+        return f"taken as {MODALITY_NAMES.get(found.modality, found.modality)}, depth {found.depth}, {seen}"
+    return f"taken as a picture with {seen}"
 
 
 def corrections(result: Result) -> str:
@@ -66,10 +67,15 @@ def methods(result: Result) -> str:
             f"Vessels were segmented with {program}, which implements {method} with weights that are not "
             f"those authors', using the model {result.model_name} (SHA-256 {str(result.model_hash)[:12]})."
         ]
-        if found := result.acquisition:
+        if isinstance(found := result.acquisition, Acquisition):
             said.append(
                 f"The scan was taken as {MODALITY_NAMES.get(found.modality, found.modality)} with "
                 f"{found.vessels} vessels, and with depth along {found.depth}."
+            )
+        elif found:
+            said.append(
+                f"The picture was taken to have {found.vessels} vessels, "
+ f"and was segmented at a working scale of {found.scale:.3g}."
             )
         said.append(f"Voxels with a vessel probability above {settings.threshold:g} were taken as vessel.")
     if settings.min_size > 1:

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from napari_vangan import __version__, inference, io
 from napari_vangan.pipeline.earlier import model_hash
 from napari_vangan.progress import Work, subprogress
-from napari_vangan.settings import Acquisition
+from napari_vangan.settings import Acquisition, PictureAcquisition
 from napari_vangan.study import grids, outputs
 from napari_vangan.study.design import Entry
 from napari_vangan.study.tasks import AwaitingRange, Measured, Task, identifying, measuring
@@ -28,19 +28,23 @@ class Attempting(Protocol):
 
 def settling_acquisitions(
     tasks: Sequence[Task], attempting: Attempting, out: Path
-) -> Work[tuple[list[Task], dict[str, Acquisition]]]:
+) -> Work[tuple[list[Task], dict[str, Acquisition | PictureAcquisition]]]:
     """The tasks with one acquisition for each kind of scan, and by name, what each scan alone suggests."""
-    stacks = [task for task in tasks if len(task.entry.shape) == 3 and not task.entry.is_mask]
-    keys = {task.entry.name: _fingerprint(task) for task in stacks}
+    scans = [task for task in tasks if not task.entry.is_mask]
+    keys = {task.entry.name: _fingerprint(task) for task in scans}
     known = outputs.read_state(out).get("identified", {})
-    new = [task for task in stacks if keys[task.entry.name] not in known]
+    new = [task for task in scans if keys[task.entry.name] not in known]
     for task, found in zip(new, (yield from attempting(identifying, new)), strict=True):
-        if isinstance(found, Acquisition):  # a scan that cannot be read fails again when it is measured
+        if not isinstance(found, str):  # a scan that cannot be read fails again when it is measured
             known[keys[task.entry.name]] = asdict(found)
     outputs.update_state(out, identified={key: known[key] for key in keys.values() if key in known})
-    own = {name: Acquisition(**known[key]) for name, key in keys.items() if key in known}
+    own: dict[str, Acquisition | PictureAcquisition] = {
+        name: (Acquisition if "depth" in known[key] else PictureAcquisition)(**known[key])
+        for name, key in keys.items()
+        if key in known
+    }
     settled: dict[str, dict[str, Any]] = {}
-    for names in kinds([task.entry for task in stacks]):
+    for names in kinds([task.entry for task in scans]):
         if votes := [own[name] for name in names if name in own]:
             settled |= dict.fromkeys(names, asdict(inference.consensus(votes)))
     return [replace(t, settings=replace(t.settings, **settled.get(t.entry.name, {}))) for t in tasks], own

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_vangan.settings import SETTINGS, Acquisition
+from napari_vangan.settings import SETTINGS, Acquisition, PictureAcquisition
 from napari_vangan.study import comparisons, grids, ranks
 from napari_vangan.study.analysis import Analysis, StudyScan
 from napari_vangan.study.comparisons import ALPHA
@@ -29,7 +29,9 @@ def _fraction(summary: Mapping[str, Any]) -> float:
     return summary.get("volume_fraction_percent", summary.get("area_fraction_percent")) or 0
 
 
-def flags(scan: StudyScan, scans: Sequence[StudyScan], alone: Acquisition | None) -> list[str]:
+def flags(
+    scan: StudyScan, scans: Sequence[StudyScan], alone: Acquisition | PictureAcquisition | None
+) -> list[str]:
     """Sentences on why a scan is suspect. `alone` is the acquisition that it suggests by itself."""
     entry, record = scan.entry, scan.measured.record
     mates = [
@@ -41,7 +43,7 @@ def flags(scan: StudyScan, scans: Sequence[StudyScan], alone: Acquisition | None
     if scan.quality.get("verdict", "good") != "good":
         found.append(" ".join([f"Quality: {scan.quality['verdict']}.", *scan.quality["reasons"]]))
     for name in ("modality", "depth", "vessels"):
-        if alone and record.get(name, "auto") not in ("auto", getattr(alone, name)):
+        if hasattr(alone, name) and record.get(name, "auto") not in ("auto", getattr(alone, name)):
             what = SETTINGS[name].label.lower()
             found.append(f"Its {what} looks like {getattr(alone, name)}, but the study's is {record[name]}.")
     return found + list(record["notes"])

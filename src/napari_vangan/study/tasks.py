@@ -9,7 +9,7 @@ from napari_vangan import inference
 from napari_vangan.pipeline import Result, analyzing, current_record, part_path, read_record, saving
 from napari_vangan.pipeline.store import safe_stem
 from napari_vangan.progress import Progress, Work, subprogress
-from napari_vangan.settings import Acquisition, Settings
+from napari_vangan.settings import Acquisition, PictureAcquisition, Settings
 from napari_vangan.study.design import Entry
 from napari_vangan.study.thumbnails import thumbnail
 from napari_vangan.study.wording import Failure
@@ -71,7 +71,7 @@ def attempting(job: Callable[[Task], Work[T]], task: Task) -> Work[T | str]:
         return Failure.of(error)
 
 
-def identifying(task: Task) -> Work[Acquisition]:
+def identifying(task: Task) -> Work[Acquisition | PictureAcquisition]:
     yield Progress("Finding how it was taken", 0)
     return inference.identify(task.entry.open(task.settings)[0], task.settings, task.device)
 

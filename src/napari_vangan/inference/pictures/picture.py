@@ -1,4 +1,4 @@
-"""From a user's picture to one grey channel with bright vessels and no rim."""
+"""From a user's picture to one grey channel with bright vessels, and to the networks' input."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,50 +6,58 @@ from typing import Any
 import numpy as np
 
 from napari_vangan.errors import InputError
-from napari_vangan.inference.pictures import scale_estimation
-from napari_vangan.inference.pictures.view import field_of_view, inpaint
+from napari_vangan.inference.pictures.acquisition import find_acquisition, find_field_of_view
+from napari_vangan.inference.pictures.levels import eroded, inpaint, levelled, resized, scaled
+from napari_vangan.settings import PictureAcquisition
 
 MAX_PIXELS = 80_000_000
 # Blood is darkest in green light. Bright vessels may be drawn in any colour.
 MIXES = {"dark": (0.15, 0.8, 0.05), "bright": (1 / 3, 1 / 3, 1 / 3)}
+RIM = 4  # pixels at the working size, over which a picture fades into its surround
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
     grey: np.ndarray  # float32, with bright vessels
-    inside: np.ndarray  # the field of view
-    polarity: str  # of the vessels, as they were given
-    zoom: float  # to the size where the networks work
+    inside: np.ndarray  # the field of view, less any pixels that are not numbers
+    acquisition: PictureAcquisition
+
+    @property
+    def working_shape(self) -> tuple[int, int]:
+        return scaled(self.grey.shape, 1 / self.acquisition.scale)
+
+    def inputs(self, surround: bool = True) -> np.ndarray:
+        """The networks' (2, y, x) input, at the working size.
+
+        Without `surround`, that is painted over with the tissue's level, for models that never saw one.
+        """
+        grey = resized(self.grey, self.working_shape)
+        inside = resized(self.inside, grey.shape, smooth=True) > 0.5
+        return levelled(grey if surround else inpaint(grey, eroded(inside, RIM)), inside)
 
 
-def prepare(array: Any, vessels: str = "auto") -> Picture:
-    colours, known = _colours(array)
-    inside = field_of_view(colours)
-    known = known & inside
-
-    def mixed(polarity: str) -> tuple[np.ndarray, scale_estimation.Ridges]:
-        mix = np.array(MIXES[polarity] if len(colours) == 3 else [1], np.float32)
-        grey = inpaint(np.tensordot(mix, colours, 1), known)
-        return grey, scale_estimation.ridges(grey, known)
-
-    grey, ridges = mixed("dark" if vessels == "auto" else vessels)
-    if vessels == "auto":
-        vessels = scale_estimation.polarity(grey, known, ridges)
-        if vessels == "bright" and len(colours) == 3:
-            grey, ridges = mixed(vessels)
-    sigma = scale_estimation.main_sigma(ridges.sigmas, ridges.bright if vessels == "bright" else ridges.dark)
-    return Picture(
-        grey if vessels == "bright" else 1 - grey, known, vessels, scale_estimation.zoom(grey.shape, sigma)
-    )
+def prepare(array: Any, vessels: str = "auto", scale: float | None = None) -> Picture:
+    """A (y, x) or (y, x, colour) picture, with its contrast and working scale as given or as found."""
+    colours, known = colours_of(array)
+    inside = find_field_of_view(colours) & known
+    acquisition = find_acquisition(colours, inside, vessels, scale)
+    if known.size > MAX_PIXELS * acquisition.scale**2:
+        raise InputError(
+            f"At a working scale of {scale}, the picture is over {MAX_PIXELS:,} pixels: give a larger scale.",
+            setting="scale",
+        )
+    mix = np.array(MIXES[acquisition.vessels] if len(colours) == 3 else [1], np.float32)
+    grey = np.tensordot(mix, colours, 1)
+    return Picture(grey if acquisition.vessels == "bright" else 1 - grey, inside, acquisition)
 
 
-def vessel_shade(array: Any) -> str:
-    """Whether the vessels of a (y, x) or (y, x, colour) picture are "bright" or "dark"."""
-    return prepare(array).polarity
+def field_of_view(array: Any) -> np.ndarray:
+    """True inside a camera's stop, for a (y, x) or (y, x, colour) picture; everywhere if it has none."""
+    return find_field_of_view(colours_of(array)[0])
 
 
-def _colours(array: Any) -> tuple[np.ndarray, np.ndarray]:
-    """One or three channels from 0 to 1, and which pixels are numbers."""
+def colours_of(array: Any) -> tuple[np.ndarray, np.ndarray]:
+    """One or three channels from 0 to 1, and which pixels are numbers. The others are painted over."""
     shape = tuple(array.shape)
     if len(shape) < 2 or shape[2:] not in ((), (3,), (4,)) or 0 in shape:
         raise InputError(f"The picture's shape is {shape}: give a grey (y, x) or a colour (y, x, 3) picture.")
@@ -66,4 +74,5 @@ def _colours(array: Any) -> tuple[np.ndarray, np.ndarray]:
         colours = colours[:1]
     colours -= colours.min(axis=(1, 2), keepdims=True)
     colours /= colours.max() or 1
-    return colours.astype(np.float32, copy=False), known
+    colours = colours.astype(np.float32, copy=False)
+    return colours if known.all() else np.stack([inpaint(channel, known) for channel in colours]), known

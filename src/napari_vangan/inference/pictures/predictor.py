@@ -7,23 +7,35 @@ import torch
 from torch import Tensor
 
 from napari_vangan.inference import devices
+from napari_vangan.inference.cleanup import clean_up
 from napari_vangan.inference.pictures.tensors import tensor_field
 from napari_vangan.models import storage, taught
 from napari_vangan.models.vesselmorph import VesselMorph
 
 
 class PicturePredictor:
-    """Its methods map a (2, y, x) tile of a levelled picture and its ranks to (channel, y, x)."""
+    """Its methods map a (2, y, x) tile of `Picture.inputs` to (channel, y, x)."""
 
     def __init__(self, path: Path, device: str | None) -> None:
         self.device = devices.choose(device)
         self.model = VesselMorph()
-        _, tensors = storage.load(path)
+        config, tensors = storage.load(path)
+        # Models from release 0.1 learned with a camera's surround painted over, and with no clean-up.
+        self.sees_surround = bool(config.get("sees_surround"))
         for name, network in self.model.items():
             storage.fill(network, name, tensors, path)
         with devices.exclusive(self.device):
             self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             self.head = taught.stored_head(tensors, path, self.device)
+
+    def __call__(self, tile: np.ndarray) -> np.ndarray:
+        """The probabilities, with short gaps closed and specks faded."""
+        found = self.probabilities(tile)
+        if not self.sees_surround:
+            return found
+        slab = np.pad(found, [(1, 1), (0, 0), (0, 0)])  # a piece that crosses a slab is never a speck
+        clean_up(slab)
+        return slab[1:2]
 
     def logits(self, picture: Tensor, field: Tensor) -> Tensor:
         return self.model(picture, field)

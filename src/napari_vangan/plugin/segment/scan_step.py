@@ -16,6 +16,7 @@ from napari_vangan.plugin.forms import Choice, Form, Number, Row, display
 from napari_vangan.plugin.segment.step import Step
 from napari_vangan.plugin.setting_fields import VoxelSizeEdit, in_words
 from napari_vangan.plugin.workers import Job, calling
+from napari_vangan.settings import Acquisition
 
 if TYPE_CHECKING:
     from napari_vangan.plugin.segment.widget import SegmentWidget
@@ -108,7 +109,7 @@ class ScanStep(Step):
         if scan is None or not scans.notes(layer := scan.session.layer).get("typed"):
             return None
         size, found = placement.voxel_size(layer), scan.session.found
-        if size and found and len(size) == 3 and max(size) < FINEST_UM.get(found.modality, 0):
+        if size and isinstance(found, Acquisition) and max(size) < FINEST_UM.get(found.modality, 0):
             return f"That is too fine for {in_words(found.modality)}, and looks like mm: give it in µm."
         return None
 

@@ -34,7 +34,7 @@ def _latents(read: Callable[[], io.Scan], settings: Settings) -> Work[dict[str, 
     yield Progress("Loading the model", 0)
     from napari_vangan.inference import pictures
 
-    return (yield from pictures.latents(read().image(), model=settings.model, vessels=settings.vessels))
+    return (yield from pictures.latents(read().image(), settings))
 
 
 class SegmentStep(Step):
@@ -76,7 +76,7 @@ class SegmentStep(Step):
         if self.fields["model"].ndim != 3 - flat:
             self.fields["model"].list_for(3 - flat)
         super().refresh(scan)
-        for field in (self.fields["modality"], self.fields["depth"], self.fields["scale"], self.turn):
+        for field in (self.fields["modality"], self.fields["depth"], self.turn):
             field.visible = not flat
         for each in self._buttons:
             each.setEnabled(scan is not None and not self.widget.runner.busy)
@@ -85,7 +85,7 @@ class SegmentStep(Step):
         self.flatten_button.setVisible(not flat)
         self.latents_button.setVisible(flat)
         self.note.say((scan and scan.session.staleness()) or "", "warning")
-        self._describe(scan.session.found if scan else None, ["vessels"] if flat else list(PHRASES))
+        self._describe(scan.session.found if scan else None, ["vessels", "scale"] if flat else list(PHRASES))
 
     def preview(self) -> None:
         self._ready().jobs.preview()
@@ -95,7 +95,7 @@ class SegmentStep(Step):
 
     def flatten(self) -> None:
         session = self._ready().session
-        layer, direction = session.layer, (session.found or session.settings).depth
+        layer, direction = session.layer, getattr(session.found, "depth", session.settings.depth)
         axis = 0 if direction == "auto" else depth_axis(direction)
         scans.check_fits(layer, 4)
         work = calling("Projecting", _projection, scans.scan_reader(self.viewer, layer), axis)
@@ -128,8 +128,8 @@ class SegmentStep(Step):
                 phrases.append(
                     PHRASES[name].format(value if name in ("depth", "vessels") else in_words(value))
                 )
-        text = ", ".join(phrases) if len(phrases) == len(names) else "modality, depth direction and model"
-        text = text if len(names) > 1 or phrases else "contrast and model"
+        unknown = "modality, depth direction and model" if "depth" in names else "contrast, scale and model"
+        text = ", ".join(phrases) if len(phrases) == len(names) else unknown
         retitle(self.found, text[0].upper() + text[1:])
 
     def _flattened(self, stack: Any, axis: int, picture: np.ndarray) -> None:

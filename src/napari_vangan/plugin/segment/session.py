@@ -22,7 +22,7 @@ from napari_vangan.plugin.history import History
 from napari_vangan.plugin.mask_layer import MaskLayer
 from napari_vangan.plugin.segment import regions
 from napari_vangan.plugin.segment.watch import Watch
-from napari_vangan.settings import SETTINGS, Acquisition, Settings
+from napari_vangan.settings import SETTINGS, Acquisition, PictureAcquisition, Settings
 
 PLACEMENT_EVENTS = ("scale", "units", "translate", "rotate", "shear", "affine", "data")
 MASK_STYLE: dict[str, Any] = {"opacity": 0.5, "iso_gradient_mode": "smooth"}
@@ -42,7 +42,7 @@ class Session(QObject):
         self.region: regions.Choice = None
         self.other_regions: dict[str, regions.Choice] = {}  # by label: files, and a saved result's own
         self.history: History | None = None
-        self.found: Acquisition | None = None  # what the automatic settings come to
+        self.found: Acquisition | PictureAcquisition | None = None  # what the automatic settings come to
         self.histogram: np.ndarray | None = None
         self.version = 0  # counts the changes that outdate the measurements
         self.recovery: Path | None = None  # where unexported corrections are kept

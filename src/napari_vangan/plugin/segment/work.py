@@ -14,7 +14,7 @@ from napari_vangan import io, pipeline
 from napari_vangan.errors import InputError
 from napari_vangan.pipeline import Result, masks
 from napari_vangan.progress import Progress, Work, subprogress
-from napari_vangan.settings import Acquisition, Settings
+from napari_vangan.settings import Acquisition, PictureAcquisition, Settings
 
 FINGERPRINT_VOXELS = 2_000_000  # sampled to recognise a scan
 
@@ -59,15 +59,14 @@ def previewing(read: ScanReader, settings: Settings, box: Any, device: str | Non
     return (yield from segmenting(read(), None, settings, region=box, device=device)).probability
 
 
-def identifying(read: ScanReader, settings: Settings, device: str | None) -> Work[Acquisition | None]:
+def identifying(
+    read: ScanReader, settings: Settings, device: str | None
+) -> Work[Acquisition | PictureAcquisition | None]:
     yield Progress("Looking at the scan", 0)
     from napari_vangan import inference
-    from napari_vangan.inference import pictures
 
     with suppress(InputError):  # Segment will say what is wrong with the scan
-        if len((scan := read()).shape) == 2:
-            return Acquisition(vessels=pictures.vessel_shade(scan.image()))
-        return inference.identify(scan, settings, device=device)
+        return inference.identify(read(), settings, device=device)
     return None
 
 

@@ -1,16 +1,20 @@
 """Labelled pictures, and endless variations on them: other cameras, lighting and lesions."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy import ndimage
+from skimage import morphology
 from torch.nn import functional
 
-from napari_vangan.inference.pictures.levels import resized, scaled
+from napari_vangan.inference.pictures.acquisition import USUAL_WIDTH, working_scale
+from napari_vangan.inference.pictures.levels import eroded, resized, scaled
 from napari_vangan.inference.pictures.picture import prepare
-from napari_vangan.synth import fields
 from napari_vangan.synth.fields import log_uniform
+from napari_vangan.training.vesselmorph import cameras
+from napari_vangan.training.vesselmorph.textures import blots, blur, grain
 
 SIDE = 384  # of a variation
 
@@ -22,26 +26,34 @@ class Labelled:
     contrast: float  # of a clear vessel
 
 
+class Example(NamedTuple):
+    """A picture to learn from, at the size where the networks work."""
+
+    grey: np.ndarray  # with bright vessels
+    label: np.ndarray  # from 0 to 1
+    inside: np.ndarray  # the field of view
+
+
+def main_width(mask: np.ndarray) -> float:
+    """The width in pixels that the widest sixth of a mask's area exceeds."""
+    if mask.all() or not mask.any():
+        return USUAL_WIDTH
+    widths = 2 * ndimage.distance_transform_edt(mask)[morphology.skeletonize(mask)] - 0.5
+    return float(np.quantile(widths, 5 / 6, weights=widths, method="inverted_cdf"))
+
+
 def labelled(array: np.ndarray, truth: np.ndarray) -> Labelled:
-    picture = prepare(array)
-    grey, inside = picture.grey, picture.inside
-    if (truth & inside).any():  # the labels settle the polarity
-        around = ndimage.uniform_filter(grey, round(25 / picture.zoom))
-        if (grey - around)[truth & inside].mean() < 0:
-            grey = prepare(array, "dark" if picture.polarity == "bright" else "bright").grey
-    kept = min(1.3 * picture.zoom, 1)
-    shape = scaled(grey.shape, kept)
-    layers = np.stack([resized(grey, shape), resized(truth & inside, shape), resized(inside, shape)])
-    detail = layers[0] - ndimage.uniform_filter(layers[0], 40)
-    return Labelled(layers, picture.zoom / kept, float(np.percentile(detail, 99)))
-
-
-def grain(shape: tuple[int, ...], sigma: float | tuple[float, float], rng: np.random.Generator) -> np.ndarray:
-    return fields.grain((1, *shape), (0, *np.broadcast_to(sigma, 2)), rng)[0]
-
-
-def blur(grey: np.ndarray, sigma: float) -> np.ndarray:
-    return fields.blur(grey[None], (0, sigma, sigma))[0]
+    """The labels settle the contrast and the working size."""
+    zoom = 1 / working_scale(truth.shape, main_width(truth))
+    picture = prepare(array, "dark", 1)
+    inside, around = picture.inside, ndimage.uniform_filter(picture.grey, round(25 / zoom))
+    if (picture.grey - around)[truth & eroded(inside, round(13 / zoom))].sum() < 0:
+        picture = prepare(array, "bright", 1)
+    kept = min(1.3 * zoom, 1)
+    shape = scaled(truth.shape, kept)
+    layers = np.stack([resized(layer, shape) for layer in (picture.grey, truth & inside, inside)])
+    detail = (layers[0] - ndimage.uniform_filter(layers[0], 40))[eroded(layers[2] > 0.5, 20)]
+    return Labelled(layers, zoom / kept, max(float(np.percentile(detail, 99)), 1e-3))
 
 
 def window(layers: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
@@ -61,48 +73,51 @@ def window(layers: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarra
     ].numpy()
 
 
-def variation(source: Labelled, rng: np.random.Generator) -> list[np.ndarray]:
-    """Grey, label and field of view, at the size where the networks work."""
-    zoom = source.zoom * log_uniform(rng, 0.7, 1.3)
+def as_drawn(cover: np.ndarray, blur_sigma: float, share: float) -> np.ndarray:
+    """People label a vessel as they see it: blurred, and out to where it has faded to `share` of its peak."""
+    seen = blur(cover, blur_sigma)
+    edge = np.maximum(share * ndimage.maximum_filter(seen, 2 * round(2 * blur_sigma) + 1), 0.21)
+    return np.clip(0.5 + (seen - edge) * 2.5, 0, 1) * (seen > 0.08)
+
+
+def variation(source: Labelled, rng: np.random.Generator) -> Example:
+    """Part of the picture, from another eye and another camera."""
+    zoom = source.zoom * log_uniform(rng, 0.7, 1.35)
     grey, cover, inside = window(source.layers, round(SIDE / zoom), rng)
-    coarse = rng.random() < 0.55
-    shape = scaled((SIDE, SIDE), min(rng.uniform(0.5, 0.9) if coarse else 1, 1 / zoom))
-    grey, cover = resized(grey, shape) / source.contrast, resized(cover, shape)
-    # A label drawn on coarse pixels gives the thinnest vessel a whole pixel.
-    label = np.clip((cover - 0.15) / (0.35 if coarse else 0.5), 0, 1)
-    if rng.random() < 0.4:
-        grey = _with_lesions(grey, label, rng)
-    grey = _through_camera(grey, rng)
+    coarse = rng.random() < 0.65
+    shape = scaled((SIDE, SIDE), min(rng.uniform(0.5, 0.95) if coarse else 1, 1 / zoom))
+    grey, cover, inside = (resized(layer, shape) for layer in (grey, cover, inside))
+    label = as_drawn(cover, 0.65, 0.45) if coarse else np.clip((cover - 0.15) / 0.5, 0, 1)
+    if coarse:  # the lens is no sharper than the pixels
+        grey = blur(grey, rng.uniform(0.2, 0.75))
+    grey = _other_eye(grey / source.contrast, label, inside.clip(0, 1), rng) * source.contrast
+    light, inside = cameras.photographed(1 - grey[None], inside.clip(0, 1), rng, rng.uniform(0.35, 0.6))
+    grey = 1 - cameras.recorded(light, source.contrast, rng)[0]
+    return enlarged(grey, label * inside, inside)
+
+
+def enlarged(grey: np.ndarray, label: np.ndarray, inside: np.ndarray | None = None) -> Example:
+    """From the picture's own pixels to the working size."""
     full = (SIDE, SIDE)
-    return [resized(grey, full), np.clip(resized(label, full), 0, 1), resized(inside, full) > 0.5]
+    inside = np.ones(full, bool) if inside is None else resized(inside, full, smooth=True) > 0.5
+    return Example(resized(grey, full), np.clip(resized(label, full), 0, 1), inside)
 
 
-def _with_lesions(grey: np.ndarray, label: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Clustered spots and blots: haemorrhages look like blood, and exudates the opposite."""
-    for _ in range(rng.integers(1, 4)):
-        size = log_uniform(rng, 1.5, 12)
-        field = grain(grey.shape, size, rng) + rng.uniform(0.05, 0.35) * grain(grey.shape, size / 3, rng)
-        field += rng.uniform(0.3, 1) * grain(grey.shape, rng.uniform(15, 45), rng)
-        edge = np.percentile(field[::4, ::4], 100 - log_uniform(rng, 0.7, 10))
-        spots = np.clip((field - edge) / log_uniform(rng, 0.2, 1.2), 0, 1)
-        if rng.random() < 0.5:
-            grey = grey + spots * rng.uniform(0.4, 1.6) * (1 - 0.6 * label)
+def _other_eye(
+    grey: np.ndarray, label: np.ndarray, inside: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Lesions, pigment and the choroid, in units of a vessel's contrast."""
+    shape, added = grey.shape, np.zeros_like(grey)
+    for _ in range(rng.integers(1, 4) * (rng.random() < 0.5)):
+        spots = blots(shape, log_uniform(rng, 1.2, 16), log_uniform(rng, 0.7, 12), rng)
+        if rng.random() < 0.45:  # haemorrhages look like blood, and exudates the opposite
+            added += spots * rng.uniform(0.4, 2) * (1 - 0.6 * label)
         else:
-            grey = grey - spots * log_uniform(rng, 0.6, 4) * (1 - 0.5 * label)
-    return grey
-
-
-def _through_camera(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    shape = grey.shape
-    grey = grey - grey.mean()
-    if rng.random() < 0.4:  # mottled pigment
-        grey += log_uniform(rng, 0.02, 0.14) * grain(shape, log_uniform(rng, 1.5, 10), rng)
-    if rng.random() < 0.5:
-        grey *= np.exp(rng.uniform(0, 0.4) * grain(shape, rng.uniform(40, 90), rng))
-    if rng.random() < 0.2:
-        grey = blur(grey, rng.uniform(0.5, 1.4))
-    if rng.random() < 0.7:
-        grey += log_uniform(rng, 0.015, 0.14) * grain(shape, rng.choice([0, 0.5, 0.7, 1]), rng)
-    if rng.random() < 0.3:
-        grey += rng.uniform(0.3, 1.2) * (grey - blur(grey, rng.uniform(0.8, 2)))
-    return grey
+            added -= spots * log_uniform(rng, 0.6, 6) * (1 - 0.5 * label)
+    if rng.random() < 0.4:
+        added += log_uniform(rng, 0.02, 0.16) * grain(shape, log_uniform(rng, 1.2, 10), rng)
+    if rng.random() < 0.2:  # pale, winding bands, whose gaps can pass for vessels
+        field = grain(shape, tuple(rng.permutation([1, rng.uniform(1, 3)]) * rng.uniform(4, 10)), rng)
+        bands = np.exp(-np.minimum((field / rng.uniform(0.35, 0.8)) ** 2, 20))
+        added -= rng.uniform(0.1, 0.6) * bands * np.clip(0.6 + 0.5 * grain(shape, 50, rng), 0, 1)
+    return grey + added * inside

@@ -1,5 +1,7 @@
 """The paper's three stages: the intensity encoder, the structure encoder, and their fusion."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,9 +9,11 @@ from torch.nn import functional
 
 from napari_vangan.inference.devices import mixed_precision
 from napari_vangan.inference.pictures.tensors import tensor_field
+from napari_vangan.models import storage
 from napari_vangan.models.vesselmorph import VesselMorph
 from napari_vangan.training import loop, losses
 from napari_vangan.training.optimisers import Optimiser
+from napari_vangan.training.pairs import paired_loss
 from napari_vangan.training.reports import Step
 from napari_vangan.training.vesselmorph.batches import Batches
 
@@ -20,13 +24,16 @@ TITLES = {
     "fusion": "Learning to fuse",
 }
 SIMILARITY_WEIGHT = 5
+CONNECTIVITY_WEIGHT = 0.4  # of the loss that stacks learn with
 SWAP_SIDE, SWAP_CHANCE = 32, 0.2
 
 
-def segmentation_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    entropy = functional.binary_cross_entropy_with_logits(logits, labels)
-    pairs = zip(logits.sigmoid(), labels, strict=True)
-    return 2 * entropy + 1 - torch.stack([losses.soft_dice(*pair, smooth=300) for pair in pairs]).mean()
+def segmentation_loss(logits: Tensor, shares: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy and Dice with each pixel's share of vessel, and connectivity with its `Label`."""
+    entropy = functional.binary_cross_entropy_with_logits(logits, shares)
+    pairs = zip(logits.sigmoid(), shares, strict=True)
+    dice = torch.stack([losses.soft_dice(*pair, smooth=300) for pair in pairs]).mean()
+    return 2 * entropy + 1 - dice + CONNECTIVITY_WEIGHT * paired_loss(logits, labels)
 
 
 def similarity_loss(student: Tensor, teacher: Tensor) -> Tensor:
@@ -41,7 +48,7 @@ def swapped(latents: Tensor) -> Tensor:
 
 
 def optimiser(*networks: nn.Module) -> Optimiser:
-    return Optimiser(nn.ModuleList(networks), 0.005, clip=1, muon=True)
+    return Optimiser(nn.ModuleList(networks), 0.004, clip=1, muon=True)
 
 
 def lr_factor(done: float) -> float:
@@ -49,10 +56,17 @@ def lr_factor(done: float) -> float:
 
 
 class Stages(loop.Recipe):
-    def __init__(self, batches: Batches, config: dict, device: torch.device, seed: int) -> None:
+    def __init__(
+        self, batches: Batches, config: dict, device: torch.device, seed: int, start: Path | None = None
+    ) -> None:
+        """`start` is a model to go on from."""
         torch.manual_seed(seed)
         self.batches, self.config, self.device = batches, config, device
         self.model = VesselMorph()
+        if start is not None:
+            tensors = storage.load(start)[1]
+            for name, network in self.model.items():
+                storage.fill(network, name, tensors, start)
         self.networks = self.model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = {
             "intensity": optimiser(self.model["intensity"], self.model["decoder"]),
@@ -65,7 +79,7 @@ class Stages(loop.Recipe):
         self.stage = TITLES[name]
         if name == "structure" and not self.optimisers[name].tensors():
             self._start_from_teacher()
-        pictures, ranks, labels = self.batches.draw(index, rng, self.device)
+        pictures, ranks, *labels = self.batches.draw(index, rng, self.device)
         if name != "intensity":
             field = tensor_field(pictures, ranks)
         with mixed_precision(self.device):
@@ -80,7 +94,7 @@ class Stages(loop.Recipe):
                 with torch.no_grad():
                     latents = swapped(self.model.latents(pictures, field))
                 logits = self.model["fusion"](latents)
-        terms = {name: segmentation_loss(logits, labels)}
+        terms = {name: segmentation_loss(logits, *labels)}
         if name == "structure":
             terms["similarity"] = SIMILARITY_WEIGHT * similarity_loss(student, teacher)
         self.optimisers[name].step(

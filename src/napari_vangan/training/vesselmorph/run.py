@@ -30,13 +30,15 @@ def training(
     minutes: float | None = None,
     steps: int | None = None,
     synthetic: bool = True,
+    start: Path | None = None,
     seed: int = 0,
     device: str | None = None,
     stop: threading.Event | None = None,
 ) -> Work[Path]:
     """Train on every NAME.* that has a NAME_truth.*, until `minutes` or `steps` run out or `stop` is set.
 
-    `synthetic` adds simulated projections and angiograms. The same call resumes a run that was cut short.
+    `synthetic` adds simulated projections, maps and angiograms. `start` is a model to go on from.
+    The same call resumes a run that was cut short.
     """
     limits = [limit for limit in (minutes, steps) if limit is not None]
     if not (limits and all(limit > 0 for limit in limits) and min(limits) < math.inf):
@@ -53,10 +55,10 @@ def training(
     if path.exists() and not checkpoint.exists():
         raise InputError(f"{out} already holds a model: choose another folder for this one.")
     pictures = [zlib.crc32(source.layers.data) for source in sources]
-    config = {"method": "vesselmorph", "pictures": pictures, "synthetic": synthetic}
+    config = {"method": "vesselmorph", "pictures": pictures, "synthetic": synthetic, "sees_surround": True}
     budget = loop.Budget(steps or math.inf, 60 * (minutes or math.inf))
     with loop.joined(device) as chosen:
-        recipe = Stages(Batches(sources, synthetic, seed), config, chosen, seed)
+        recipe = Stages(Batches(sources, synthetic, seed), config, chosen, seed, start)
         try:
             taken = yield from subprogress(loop.run(recipe, checkpoint, budget, seed, stop), 0.02, 1)
         except Diverged:

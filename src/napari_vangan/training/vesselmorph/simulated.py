@@ -1,4 +1,4 @@
-"""Simulated pictures: projections of synthetic scans, and angiograms drawn from any vessel mask."""
+"""Simulated pictures: projections of synthetic scans, and OCT angiograms drawn from any vessel mask."""
 
 from dataclasses import replace
 
@@ -9,31 +9,45 @@ from napari_vangan import synth
 from napari_vangan.inference.pictures.levels import resized, scaled
 from napari_vangan.synth.fields import log_uniform
 from napari_vangan.training import simulated
-from napari_vangan.training.vesselmorph.photographs import SIDE, Labelled, blur, grain, window
+from napari_vangan.training.vesselmorph.photographs import SIDE, Example, Labelled, enlarged, window
+from napari_vangan.training.vesselmorph.textures import blur, grain
 
 
 def projection(rng: np.random.Generator) -> np.ndarray:
-    """The maximum along depth of a simulated scan, and of its true mask."""
-    modality = str(rng.choice(["rsom", "pact", "microscopy"], p=[0.62, 0.28, 0.1]))
-    shape = (int(rng.choice([40, 56, 72])), 128, 128)
-    scanner, vessels = synth.random_scanner(modality, rng), simulated.random_vessels(modality, shape[0], rng)
+    """The maximum along depth of a simulated scan, and of its true mask. Skin, hair and pools are left in."""
+    while True:
+        grey, mask = _projection(rng)
+        # Labels with no signal, in the noise or under bright skin, would teach guessing.
+        if 0 < mask.mean() < 1 and np.median(grey[mask]) > np.percentile(grey[~mask], 90):
+            return np.stack([grey, mask])
+
+
+def _projection(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    modality = str(rng.choice(["rsom", "pact", "microscopy"], p=[0.66, 0.26, 0.08]))
+    shape = (int(rng.choice([48, 64, 72])), 128, 128)
+    scene = simulated.any_scene(modality, rng)
+    scanner, vessels, tissue = scene.scanner, scene.vessels, scene.tissue
     widest = min(vessels.diameter[1], 44)
     vessels = replace(
         vessels,
         diameter=(min(vessels.diameter[0], widest), widest),
-        fraction=rng.uniform(0.08, 0.5) * 0.55 * widest / shape[0],
-        top=rng.uniform(8, 14) if scanner.skin else 0,
+        fraction=rng.uniform(0.08, 0.5) * 0.55 * widest / shape[0] / (2 if tissue else 1),
+        top=min(vessels.top, 14),
+        patch=0,
     )
-    # Labels with no signal would teach guessing.
+    tissue = tissue and replace(
+        tissue, water=min(tissue.water, 10), slope=tissue.slope / 3, dome=tissue.dome / 3
+    )
     floor = min(max(scanner.noise, scanner.speckle / 2) * 3, 0.5)
     decay = max(scanner.decay, shape[0] / -np.log(floor))
-    scanner = replace(scanner, decay=decay, skin=min(scanner.skin, 0.2), margin=False, hairs=0)
-    network = synth.grow(shape, vessels, rng)
-    return np.stack([synth.simulate(network, scanner, rng).max(0), network.mask.any(0)])
+    scanner = replace(scanner, decay=decay, skin=min(scanner.skin, log_uniform(rng, 0.08, 0.5)), margin=False)
+    network = synth.grow(shape, vessels, rng, tissue)
+    scan, _ = simulated.imaged(network, scanner, modality, rng)
+    return scan.max(0), network.mask.any(0)
 
 
-def shown(pair: np.ndarray, side: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """A projection at another size and contrast, with its label and field of view."""
+def shown(pair: np.ndarray, side: int, rng: np.random.Generator) -> Example:
+    """A projection at another size and contrast, with its label."""
     shape = scaled(pair.shape[1:], log_uniform(rng, 0.7, 1.6))
     grey, label = resized(pair[0], shape), resized(pair[1], shape, smooth=True)
     grey = (grey - grey.min()) / (np.ptp(grey) or 1)
@@ -44,25 +58,25 @@ def shown(pair: np.ndarray, side: int, rng: np.random.Generator) -> list[np.ndar
     if rng.random() < 0.12:  # a skin layer hides all but the brighter parts
         skin = np.abs(grain(shape, rng.uniform(1, 3), rng) + rng.uniform(0, 1.5))
         grey = np.maximum(grey, skin * log_uniform(rng, 0.08, 0.45))
-    layers = [np.pad(a, (0, max(side - shape[0], 0)), "symmetric") for a in (grey, label)]
-    return [*layers, np.ones(layers[0].shape, bool)]
+    grey, label = (np.pad(a, (0, max(side - shape[0], 0)), "symmetric") for a in (grey, label))
+    return Example(grey, label, np.ones(grey.shape, bool))
 
 
-def drawn(source: Labelled, rng: np.random.Generator) -> list[np.ndarray]:
-    """A picture made from labels alone: an OCT angiogram, a microscopy map, or now and then only noise."""
-    chance, full = rng.random(), (SIDE, SIDE)
-    inside = np.ones(full, bool)
-    if chance < 0.07:
-        return [simulated.vessel_free((1, *full), rng)[0], np.zeros(full, np.float32), inside]
-    angiogram = chance < 0.65
-    shape = scaled(full, rng.uniform(0.5, 0.9) if angiogram else rng.uniform(0.6, 1))
-    zoom = source.zoom * (log_uniform(rng, 0.7, 1.5) if angiogram else log_uniform(rng, 0.5, 2.5))
-    cover = np.zeros(shape, np.float32)
-    for _ in range(1 + (rng.random() < 0.3)):
-        cover = np.maximum(cover, resized(window(source.layers[1:2], round(SIDE / zoom), rng)[0], shape))
-    cover = np.clip(cover, 0, 1)
-    grey, label = (_angiogram if angiogram else _map)(cover, rng)
-    return [resized(grey, full), np.clip(resized(label, full), 0, 1), inside]
+def traced(source: Labelled, zoom: float, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """The share of each pixel that is vessel, from one or two parts of a picture's label."""
+    side = round(SIDE / (source.zoom * zoom))
+    parts = [
+        resized(window(source.layers[1:2], side, rng)[0], shape) for _ in range(1 + (rng.random() < 0.3))
+    ]
+    return np.clip(np.max(parts, 0), 0, 1)
+
+
+def angiogram(source: Labelled, rng: np.random.Generator) -> Example:
+    """An OCT angiogram made from labels alone, or now and then only noise."""
+    if rng.random() < 0.1:
+        return enlarged(simulated.vessel_free((1, SIDE, SIDE), rng)[0], np.zeros((SIDE, SIDE), np.float32))
+    shape = scaled((SIDE, SIDE), rng.uniform(0.5, 0.9))
+    return enlarged(*_angiogram(traced(source, log_uniform(rng, 0.7, 1.5), shape, rng), rng))
 
 
 def _angiogram(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -93,21 +107,3 @@ def _angiogram(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
         )
     grey *= np.exp(rng.uniform(0, 0.2) * grain(shape, 50, rng))
     return np.clip(grey, 0, rng.uniform(0.75, 1.3)) ** log_uniform(rng, 0.7, 1.3), label
-
-
-def _map(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Vessels of very uneven brightness on a dark, noisy background."""
-    shape = cover.shape
-    grey = cover * blur(cover, rng.uniform(1, 5)) ** rng.uniform(0, 0.7)
-    if rng.random() < 0.3:  # a narrow band shows only the walls of wide vessels
-        grey *= 1 - rng.uniform(0.4, 0.9) * blur(cover, rng.uniform(1.5, 3)) ** 4
-    grey *= np.exp(rng.uniform(0.1, 0.6) * grain(shape, rng.uniform(12, 50), rng))
-    grey *= np.exp(rng.uniform(0, 0.3) * grain(shape, rng.uniform(0.7, 3), rng))
-    grey = blur(grey, rng.uniform(0.3, 1.3))
-    grey += log_uniform(rng, 0.01, 0.2) * np.abs(grain(shape, rng.uniform(15, 50), rng))
-    clutter = np.abs(grain(shape, tuple(rng.uniform(0.6, 2.5, 2)), rng)) * log_uniform(rng, 0.005, 0.08)
-    grey += clutter * np.exp(0.5 * grain(shape, 30, rng))
-    if rng.random() < 0.4:  # specks
-        grey += np.maximum(grain(shape, rng.uniform(1.5, 4), rng) - 3, 0) * rng.uniform(1, 4)
-    grey += log_uniform(rng, 0.005, 0.1) * grain(shape, rng.uniform(0, 0.8), rng)
-    return np.minimum(grey, log_uniform(rng, 0.7, 4)), np.clip((cover - 0.2) / 0.4, 0, 1)

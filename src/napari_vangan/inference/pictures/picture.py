@@ -46,9 +46,13 @@ def prepare(array: Any, vessels: str = "auto", scale: float | None = None) -> Pi
             f"At a working scale of {scale}, the picture is over {MAX_PIXELS:,} pixels: give a larger scale.",
             setting="scale",
         )
-    mix = np.array(MIXES[acquisition.vessels] if len(colours) == 3 else [1], np.float32)
-    grey = np.tensordot(mix, colours, 1)
-    return Picture(grey if acquisition.vessels == "bright" else 1 - grey, inside, acquisition)
+    return Picture(grey_of(colours, acquisition.vessels), inside, acquisition)
+
+
+def grey_of(colours: np.ndarray, vessels: str) -> np.ndarray:
+    """One channel with bright vessels, from the `colours_of` a picture whose vessels are bright or dark."""
+    grey = np.tensordot(np.array(MIXES[vessels] if len(colours) == 3 else [1], np.float32), colours, 1)
+    return grey if vessels == "bright" else 1 - grey
 
 
 def field_of_view(array: Any) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import ndimage
+from skimage import measure
 from torch import Tensor
 from torch.nn import functional
 
@@ -39,9 +40,15 @@ class Known(NamedTuple):
     is_photograph: bool
 
 
+def lit(colours: np.ndarray) -> np.ndarray:
+    """The field of view of a (3, y, x) photograph with a black surround."""
+    pieces = measure.label(ndimage.uniform_filter(colours.max(0), 3) < 0.045)
+    return ~np.isin(pieces, np.setdiff1d(pieces[[0, 0, -1, -1], [0, -1, 0, -1]], [0]))
+
+
 def on_black(colours: np.ndarray) -> np.ndarray:
     """A (3, y, x) photograph with a black surround, shrunk, with its field of view as a fourth channel."""
-    inside = ndimage.binary_fill_holes(ndimage.uniform_filter(colours.max(0), 3) > 0.045)
+    inside = lit(colours)
     shape = scaled(inside.shape, 2 * SCENE / max(inside.shape))
     return np.stack([resized(layer, shape, smooth=True) for layer in (*(colours * inside), inside)])
 

@@ -11,17 +11,20 @@ from torch.nn import functional
 
 from napari_vangan.inference.pictures.acquisition import USUAL_WIDTH, working_scale
 from napari_vangan.inference.pictures.levels import eroded, resized, scaled
-from napari_vangan.inference.pictures.picture import prepare
+from napari_vangan.inference.pictures.picture import grey_of
 from napari_vangan.synth.fields import log_uniform
 from napari_vangan.training.vesselmorph import cameras
 from napari_vangan.training.vesselmorph.textures import blots, blur, grain
 
 SIDE = 384  # of a variation
+KNOTS, WARP = 9, 0.022  # a warp moves this many points along a side, by about this share of half the side
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    layers: np.ndarray  # grey with bright vessels, the share of each pixel that is vessel, the field of view
+    # Grey with bright vessels, the share of each pixel that is vessel, the field of view,
+    # and what the grey would gain from an even mix of the colours.
+    layers: np.ndarray
     zoom: float  # to the size where the networks work
     contrast: float  # of a clear vessel
 
@@ -42,35 +45,35 @@ def main_width(mask: np.ndarray) -> float:
     return float(np.quantile(widths, 5 / 6, weights=widths, method="inverted_cdf"))
 
 
-def labelled(array: np.ndarray, truth: np.ndarray) -> Labelled:
-    """The labels settle the contrast and the working size."""
+def labelled(colours: np.ndarray, truth: np.ndarray, inside: np.ndarray) -> Labelled:
+    """From a picture's `colours_of` and field of view. The labels settle the contrast and working size."""
     zoom = 1 / working_scale(truth.shape, main_width(truth))
-    picture = prepare(array, "dark", 1)
-    inside, around = picture.inside, ndimage.uniform_filter(picture.grey, round(25 / zoom))
-    if (picture.grey - around)[truth & eroded(inside, round(13 / zoom))].sum() < 0:
-        picture = prepare(array, "bright", 1)
     kept = min(1.3 * zoom, 1)
     shape = scaled(truth.shape, kept)
-    layers = np.stack([resized(layer, shape) for layer in (picture.grey, truth & inside, inside)])
+    colours = np.stack([resized(channel, shape) for channel in colours])
+    cover, inside = resized(truth & inside, shape), resized(inside, shape)
+    grey, even = grey_of(colours, "dark"), 1 - colours.mean(0)
+    if ((grey - ndimage.uniform_filter(grey, 32)) * cover)[eroded(inside > 0.5, 16)].sum() < 0:
+        grey = even = grey_of(colours, "bright")
+    layers = np.stack([grey, cover, inside, even - grey])
     detail = (layers[0] - ndimage.uniform_filter(layers[0], 40))[eroded(layers[2] > 0.5, 20)]
     return Labelled(layers, zoom / kept, max(float(np.percentile(detail, 99)), 1e-3))
 
 
 def window(layers: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
-    """A square of the layers, at any angle, mirrored where it leaves them."""
+    """A square of the layers, at any angle, gently warped, and mirrored where it leaves them."""
     sides = np.array(layers.shape[:0:-1])
     angle, stretch = rng.uniform(0, 2 * np.pi), rng.lognormal(0, 0.07, 2)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch
     centre = rng.uniform(-1, 1, 2) * np.maximum(0.9 - 0.6 * side / sides, 0.2)
     matrix = torch.tensor(np.c_[turn * side / sides[:, None], centre], dtype=torch.float32)
     steps = (torch.arange(side) + 0.5) * 2 / side - 1
-    grid = (
-        matrix[:, 0, None, None] * steps + (matrix[:, 1, None] * steps + matrix[:, 2:])[..., None]
-    ).movedim(0, -1)
-    source = torch.from_numpy(layers)[None]
-    return functional.grid_sample(source, grid[None], padding_mode="reflection", align_corners=False)[
-        0
-    ].numpy()
+    grid = matrix[:, 0, None, None] * steps + (matrix[:, 1, None] * steps + matrix[:, 2:])[..., None]
+    # The warp keeps a long run from learning a few dozen labels by heart.
+    knots = rng.normal(0, rng.uniform(0, WARP), (2, KNOTS, KNOTS)) * side / sides[:, None, None]
+    grid += torch.from_numpy(np.stack([resized(each, (side, side)) for each in knots]))
+    source, places = torch.from_numpy(layers)[None], grid.movedim(0, -1)[None]
+    return functional.grid_sample(source, places, padding_mode="reflection", align_corners=False)[0].numpy()
 
 
 def as_drawn(cover: np.ndarray, blur_sigma: float, share: float) -> np.ndarray:
@@ -83,7 +86,9 @@ def as_drawn(cover: np.ndarray, blur_sigma: float, share: float) -> np.ndarray:
 def variation(source: Labelled, rng: np.random.Generator) -> Example:
     """Part of the picture, from another eye and another camera."""
     zoom = source.zoom * log_uniform(rng, 0.7, 1.35)
-    grey, cover, inside = window(source.layers, round(SIDE / zoom), rng)
+    grey, cover, inside, other_colours = window(source.layers, round(SIDE / zoom), rng)
+    if rng.random() < 0.35:  # red light shows the choroid, and fades the arteries
+        grey += rng.uniform(-0.3, 1.1) * other_colours
     coarse = rng.random() < 0.65
     shape = scaled((SIDE, SIDE), min(rng.uniform(0.5, 0.95) if coarse else 1, 1 / zoom))
     grey, cover, inside = (resized(layer, shape) for layer in (grey, cover, inside))

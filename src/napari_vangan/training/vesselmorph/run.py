@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,8 @@ import numpy as np
 
 from napari_vangan import io
 from napari_vangan.errors import InputError
+from napari_vangan.inference.pictures.acquisition import find_field_of_view
+from napari_vangan.inference.pictures.picture import colours_of
 from napari_vangan.models.catalog import FILE_NAME
 from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.training.reports import FolderCheck
@@ -85,7 +87,10 @@ def labelled_files(folders: Folder | Sequence[Folder]) -> tuple[dict[Path, Path]
     return pairs, skipped
 
 
-def reading(folders: Folder | Sequence[Folder]) -> Work[list["Labelled"]]:
+def reading(
+    folders: Folder | Sequence[Folder], find_view: Callable[[np.ndarray], np.ndarray] = find_field_of_view
+) -> Work[list["Labelled"]]:
+    """The labelled pictures. `find_view` gives the field of view of a picture's `colours_of`."""
     pairs, skipped = labelled_files(folders)
     yield Progress("Reading pictures", 0, FolderCheck(list(pairs), skipped))
     from napari_vangan.training.vesselmorph.photographs import labelled
@@ -100,7 +105,8 @@ def reading(folders: Folder | Sequence[Folder]) -> Work[list["Labelled"]]:
             raise InputError(
                 f"{label.name} is {truth.shape} and its picture {array.shape[:2]}: make them match."
             )
-        sources.append(labelled(array, truth))
+        colours, known = colours_of(array)
+        sources.append(labelled(colours, truth, find_view(colours) & known))
         yield Progress("Reading pictures", len(sources) / len(pairs))
     if not any(source.layers[1].any() for source in sources):
         raise InputError("Every label is empty: mark the vessels with a value other than 0.")

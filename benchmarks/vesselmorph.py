@@ -136,7 +136,9 @@ def clutter(options):
         found = segmented(picture + rng.rayleigh(0.04, glow.shape), options) > 0.5
         clear = ~ndimage.binary_dilation(cover > 0.2, iterations=2)
         scores.append((f1(found, cover > 0.4), found[patches & clear].mean(), found[hairs & clear].mean()))
-    print("Dice {:.3f}; called vessel: {:.0%} of the patches, {:.0%} of the hairs".format(*np.mean(scores, 0)))
+    print(
+        "Dice {:.3f}; called vessel: {:.0%} of the patches, {:.0%} of the hairs".format(*np.mean(scores, 0))
+    )
 
 
 def speed(_):

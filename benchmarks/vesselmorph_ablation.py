@@ -34,13 +34,13 @@ class Plain(loop.Recipe):
     def __init__(self, folder):
         torch.manual_seed(0)
         self.config, self.device = {"method": "vesselmorph", "plain": True}, devices.choose()
-        self.batches = Batches(finish(run.reading(folder)), False, 0)
+        self.batches = Batches(finish(run.reading(folder)), False, 0, self.device)
         self.net = IntensityEncoder(PLAIN_WIDTHS).to(self.device, memory_format=torch.channels_last)
         self.networks = torch.nn.ModuleDict({"plain": self.net})
         self.optimisers = {"plain": recipe.optimiser(self.net)}
 
     def step(self, index, done, rng):
-        pictures, _, *labels = self.batches.draw(index, rng, self.device)
+        pictures, _, *labels = self.batches.draw(index, rng)
         with devices.mixed_precision(self.device):
             logits = self.net.logits(pictures)
         self.optimisers["plain"].step(recipe.segmentation_loss(logits, *labels), recipe.lr_factor(done))

@@ -29,7 +29,7 @@ TRAINING_JOBS = {  # what each is called, and the options of its own
         "unpaired training",
         ["labels", "preset", "modality", "voxel_size", "diameter", "noise", "reconstruction", "topology"],
     ),
-    "vesselmorph": ("VesselMorph", ["synthetic", "start"]),
+    "vesselmorph": ("VesselMorph", ["synthetic", "start", "workers"]),
 }
 
 
@@ -89,6 +89,10 @@ def train(
     reconstruction: Annotated[bool, Option(help="VAN-GAN's SSIM term.")] = True,
     topology: Annotated[bool, Option(help="VAN-GAN's Dice and clDice term.")] = True,
     synthetic: Annotated[bool, Option(help="VesselMorph also learns from simulated pictures.")] = True,
+    workers: Annotated[
+        int,
+        Option(metavar="N", min=0, help="Processes that make VesselMorph's pictures, to keep a GPU busy."),
+    ] = 0,
     seed: Seed = 0,
     device: options.Device = None,
 ) -> None:
@@ -118,6 +122,7 @@ def train(
                 steps=steps,
                 synthetic=synthetic,
                 start=begin,
+                workers=workers,
                 seed=seed,
                 device=device,
             )

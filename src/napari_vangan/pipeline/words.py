@@ -75,7 +75,7 @@ def methods(result: Result) -> str:
         elif found:
             said.append(
                 f"The picture was taken to have {found.vessels} vessels, "
- f"and was segmented at a working scale of {found.scale:.3g}."
+                f"and was segmented at a working scale of {found.scale:.3g}."
             )
         said.append(f"Voxels with a vessel probability above {settings.threshold:g} were taken as vessel.")
     if settings.min_size > 1:

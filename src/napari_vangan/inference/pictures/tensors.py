@@ -1,7 +1,7 @@
 """The bipolar tensor field: the Hessian's eigenvectors at Frangi's best scale, scaled by brightness."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ TINY = 1e-12
 
 
 @cache
-def _filters(sigma: float) -> Tensor:
+def _filters(sigma: float, device: torch.device) -> Tensor:
     """Matrices that give a block of a line, and its first and second σ-normalised derivatives, blurred."""
     reach = round(TRUNCATE * sigma)
     impulses = np.eye(BLOCK + 2 * reach)
@@ -25,20 +25,25 @@ def _filters(sigma: float) -> Tensor:
         for order in range(3)
     )
     bend -= blur * bend.sum(0)  # the cut-off tails would make a constant look curved
-    return torch.from_numpy(np.stack([blur, slope, bend]).astype(np.float32))
+    return torch.from_numpy(np.stack([blur, slope, bend]).astype(np.float32)).to(device)
+
+
+@lru_cache(32)
+def _pieces(size: int, length: int, device: torch.device) -> Tensor:
+    reach = (length - BLOCK) // 2
+    index = np.pad(np.arange(size), (reach, reach + -size % BLOCK), "symmetric")
+    return torch.from_numpy(index).unfold(0, length, BLOCK).to(device)
 
 
 def _blocks(lines: Tensor, length: int) -> Tensor:
     """Overlapping pieces of the last axis, mirrored at its ends, one for each block."""
-    size, reach = lines.shape[-1], (length - BLOCK) // 2
-    index = np.pad(np.arange(size), (reach, reach + -size % BLOCK), "symmetric")
-    pieces = torch.from_numpy(index).unfold(0, length, BLOCK).to(lines.device)
+    pieces = _pieces(lines.shape[-1], length, lines.device)
     return lines.gather(-1, pieces.flatten().expand(*lines.shape[:-1], -1)).unflatten(-1, pieces.shape)
 
 
 def hessian(picture: Tensor, sigma: float) -> list[Tensor]:
     """σ² times the yy, xy and xx derivatives. Matrix products are several times quicker than filtering."""
-    filters = _filters(sigma).to(picture.device)
+    filters = _filters(sigma, picture.device)
     height, width = picture.shape[-2:]
     columns = _blocks(picture.mT, filters.shape[1])
     parts = []

@@ -1,13 +1,12 @@
 """Teaching the picture acquisition networks, on photographs and simulated pictures through random cameras."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import torch
 from scipy import ndimage
 from skimage import measure
-from torch import Tensor
 from torch.nn import functional
 
 from napari_vangan.inference.devices import mixed_precision
@@ -19,25 +18,23 @@ from napari_vangan.training import loop, patches
 from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.reports import Step
 from napari_vangan.training.vesselmorph import cameras
-from napari_vangan.training.vesselmorph.batches import makers
+from napari_vangan.training.vesselmorph.batches import example
 from napari_vangan.training.vesselmorph.photographs import Example, Labelled, main_width
+from napari_vangan.training.vesselmorph.supply import batch_size, supply, turned
 from napari_vangan.training.vesselmorph.textures import blur, grain
 
-SHARES = {
-    "photograph": 0.42,
-    "angiogram": 0.15,
-    "photoacoustic": 0.15,
-    "fluorescent": 0.13,
-    "projection": 0.15,
+# For each kind of picture: its share of a batch, and the steps between new pictures.
+KINDS = {
+    "photograph": (0.42, 3),
+    "angiogram": (0.15, 9),
+    "photoacoustic": (0.15, 10),
+    "fluorescent": (0.13, 12),
+    "projection": (0.15, 10),
 }
-VIEWS, THUMBNAILS = 40, 8  # in each step
+BATCH = 8  # pictures, each of which gives a thumbnail and a few views
+VIEWS = 4
+THUMBNAILS = 4  # made of each picture
 SCENE = 160  # the side at which a thumbnail's camera is simulated
-
-
-class Known(NamedTuple):
-    example: Example
-    width: float
-    is_photograph: bool
 
 
 def lit(colours: np.ndarray) -> np.ndarray:
@@ -46,23 +43,21 @@ def lit(colours: np.ndarray) -> np.ndarray:
     return ~np.isin(pieces, np.setdiff1d(pieces[[0, 0, -1, -1], [0, -1, 0, -1]], [0]))
 
 
-def on_black(colours: np.ndarray) -> np.ndarray:
+def on_black(colours: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """A (3, y, x) photograph with a black surround, shrunk, with its field of view as a fourth channel."""
-    inside = lit(colours)
     shape = scaled(inside.shape, 2 * SCENE / max(inside.shape))
     return np.stack([resized(layer, shape, smooth=True) for layer in (*(colours * inside), inside)])
 
 
-def random_view(known: Known, rng: np.random.Generator) -> tuple[np.ndarray, float, float]:
-    """A view at any size and contrast, whether its vessels are bright, and log2 of their width."""
-    grey, label, _ = known.example
-    zoom = float(np.clip(2 ** rng.normal(2, 1.05) / known.width, views.SIDE / len(grey) / 1.5, 3))
+def random_view(known: Example, width: float, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """A view at any size of bright vessels that are `width` across, and log2 of their width in it."""
+    grey, label, _ = known
+    zoom = float(np.clip(2 ** rng.normal(2, 1.05) / width, views.SIDE / len(grey) / 1.5, 3))
     (part,) = patches.cut([grey], np.minimum(round(views.SIDE / zoom), grey.shape), rng, label)
     part = resized(part, np.minimum(scaled(part.shape, zoom), views.SIDE))
     if rng.random() < 0.5:  # or the grain of the noise would give the size away
         part = part + part.std() * log_uniform(rng, 0.03, 0.5) * rng.standard_normal(part.shape, np.float32)
-    sign = rng.choice([-1, 1])
-    return views.as_view(part) * sign, float(sign > 0), float(np.log2(known.width * zoom))
+    return views.as_view(part), float(np.log2(width * zoom))
 
 
 def _cropped(photograph: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -96,14 +91,14 @@ def _coloured(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def random_thumbnail(
-    photographs: Sequence[np.ndarray], known: Known, rng: np.random.Generator
+    photographs: Sequence[np.ndarray], grey: np.ndarray | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A thumbnail, and the share of each of its pixels that is in the field of view."""
-    if known.is_photograph or rng.random() < 0.25:
+    """A thumbnail of a photograph or of `grey`, and the share of each pixel that is in the field of view."""
+    if grey is None or rng.random() < 0.25:
         light, inside = _cropped(photographs[rng.integers(len(photographs))], rng)
         light, inside = cameras.photographed(light, inside, rng, stopped=0.35)
     else:
-        light, inside = _coloured(known.example.grey, rng), np.ones((SCENE, SCENE), np.float32)
+        light, inside = _coloured(grey, rng), np.ones((SCENE, SCENE), np.float32)
         if rng.random() < 0.3:  # a stop shows only where the background does
             light, inside = cameras.photographed(light + rng.uniform(0.1, 0.5), inside, rng, stopped=0.7)
     light = cameras.recorded(np.minimum(light, 1), log_uniform(rng, 0.02, 0.15), rng)
@@ -113,48 +108,59 @@ def random_thumbnail(
     return small, resized(inside, small.shape[1:], smooth=True)
 
 
+def _lessons(
+    sources: Sequence[Labelled], photographs: Sequence[np.ndarray], kind: str, rng: np.random.Generator
+) -> np.ndarray:
+    """A row for each thumbnail of a new picture: it and its field of view, then views and their widths."""
+    while (known := example(sources, kind, rng)).label.mean() < 0.005:
+        continue
+    width, rows = main_width(known.label > 0.5), []
+    for _ in range(THUMBNAILS):
+        outlined = random_thumbnail(photographs, None if kind == "photograph" else known.grey, rng)
+        seen = zip(*(random_view(known, width, rng) for _ in range(2 * VIEWS)), strict=True)
+        rows.append(np.concatenate([np.ravel(part) for part in (*outlined, *seen)]))
+    return np.array(rows, np.float16)
+
+
 class Acquisitions(loop.Recipe):
     stage = "Learning how pictures are taken"
 
     def __init__(
-        self, sources: Sequence[Labelled], photographs: Sequence[np.ndarray], device: torch.device, seed: int
+        self,
+        sources: Sequence[Labelled],
+        photographs: Sequence[np.ndarray],
+        device: torch.device,
+        seed: int,
+        workers: int = 0,
     ) -> None:
         """`photographs` are from `on_black`."""
         torch.manual_seed(seed)
-        self.device, self.photographs = device, photographs
+        self.device = device
         self.config = {"method": "vesselmorph", "pictures": len(sources)}
         self.networks = picture_acquisition.networks().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = {
             name: Optimiser(net, 0.005, clip=1, muon=True) for name, net in self.networks.items()
         }
-        kinds = makers(sources)
-
-        def make(rng: np.random.Generator) -> Known:
-            kind = rng.choice(list(SHARES), p=list(SHARES.values()))
-            while (example := kinds[kind](rng)).label.mean() < 0.005:
-                continue
-            return Known(example, main_width(example.label > 0.5), kind == "photograph")
-
-        self.pool = patches.Pool(make, (seed, loop.rank()), 800, 3, lead=60)
+        steps_each = {kind: steps for kind, (_, steps) in KINDS.items()}
+        self.supply = supply(partial(_lessons, sources, photographs), steps_each, seed, device, workers)
 
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
-        def batch(items: list[tuple]) -> list[Tensor]:
-            return [
-                torch.tensor(np.array(each, np.float32), device=self.device)
-                for each in zip(*items, strict=True)
-            ]
-
-        seen, bright, width = batch([random_view(self.pool.draw(index, rng), rng) for _ in range(VIEWS)])
-        small, inside = batch(
-            [random_thumbnail(self.photographs, self.pool.draw(index, rng), rng) for _ in range(THUMBNAILS)]
-        )
+        kinds = rng.choice(list(KINDS), batch_size(BATCH, self.device), p=[p for p, _ in KINDS.values()])
+        rows = torch.stack([self.supply.draw(kind, index, rng)[rng.integers(THUMBNAILS)] for kind in kinds])
+        sizes = [4 * views.THUMBNAIL**2, 2 * VIEWS * views.SIDE**2, 2 * VIEWS]
+        outlined, seen, width = rows.float().split(sizes, 1)
+        way, half = int(rng.integers(8)), slice(int(rng.integers(2)), None, 2)
+        outlined = turned(outlined.unflatten(1, (4, views.THUMBNAIL, -1)), way)
+        seen, width = turned(seen.reshape(-1, 1, views.SIDE, views.SIDE)[half], way), width.flatten()[half]
+        bright = torch.randint_like(width, 2)
+        seen = seen * ((2 * bright - 1) * (0.1 * torch.randn_like(width)).exp()).view(-1, 1, 1, 1)
         with mixed_precision(self.device):
-            reading, outline = self.networks["vessels"](seen[:, None]), self.networks["outline"](small)
+            reading, outline = self.networks["vessels"](seen), self.networks["outline"](outlined[:, :3])
         terms = {
             "contrast": functional.binary_cross_entropy_with_logits(reading.bright, bright),
             # The likelihood under a Laplace distribution, which teaches each view how sure to be.
             "width": ((reading.width - width).abs() / reading.spread.exp() + reading.spread).mean(),
-            "outline": functional.binary_cross_entropy_with_logits(outline[:, 0], inside),
+            "outline": functional.binary_cross_entropy_with_logits(outline, outlined[:, 3:]),
         }
         factor = loop.lr_factor(done, index, decay_from=0.3, warm_up=50)
         self.optimisers["vessels"].step(terms["contrast"] + 0.5 * terms["width"], factor)

@@ -1,6 +1,7 @@
 """Batches of patches from every source of pictures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,36 +10,36 @@ from skimage import morphology
 from torch import Tensor
 
 from napari_vangan.inference.pictures.levels import levelled
-from napari_vangan.training import loop, patches
+from napari_vangan.training import patches
 from napari_vangan.training.simulated import Label
 from napari_vangan.training.vesselmorph import maps, photographs, simulated
 from napari_vangan.training.vesselmorph.photographs import Example, Labelled
+from napari_vangan.training.vesselmorph.supply import batch_size, supply, turned
 
 PATCH = 128
 # For each kind of picture: its patches in a batch, and the steps between new pictures.
 KINDS = {
-    "photograph": (4, 3),
-    "angiogram": (1, 16),
+    "photograph": (3.8, 4),
+    "angiogram": (1.3, 14),
     "photoacoustic": (1.4, 14),
-    "fluorescent": (1, 18),
-    "projection": (1.6, 14),
+    "fluorescent": (1.1, 18),
+    "projection": (1.4, 9),
 }
 BATCH = 9
 
 
-def makers(sources: Sequence[Labelled]) -> dict[str, Callable[[np.random.Generator], Example]]:
-    """For each of the `KINDS`, a function that makes a random picture."""
-
-    def any_source(rng: np.random.Generator) -> Labelled:
-        return sources[int(rng.integers(len(sources)))]
-
-    return {
-        "photograph": lambda rng: photographs.variation(any_source(rng), rng),
-        "angiogram": lambda rng: simulated.angiogram(any_source(rng), rng),
-        "photoacoustic": lambda rng: maps.photoacoustic(any_source(rng), rng),
-        "fluorescent": maps.fluorescent,
-        "projection": lambda rng: simulated.shown(simulated.projection(rng), PATCH, rng),
-    }
+def example(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) -> Example:
+    """A random picture of one of the `KINDS`."""
+    if kind == "projection":
+        return simulated.shown(simulated.projection(rng), PATCH, rng)
+    if kind == "fluorescent":
+        return maps.fluorescent(rng)
+    make = {
+        "photograph": photographs.variation,
+        "angiogram": simulated.angiogram,
+        "photoacoustic": maps.photoacoustic,
+    }[kind]
+    return make(sources[int(rng.integers(len(sources)))], rng)
 
 
 def marks(mask: np.ndarray) -> np.ndarray:
@@ -48,27 +49,32 @@ def marks(mask: np.ndarray) -> np.ndarray:
     return np.sum([layer * np.uint8(bit) for layer, bit in zip(layers, bits, strict=True)], 0, np.uint8)
 
 
+def _layers(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) -> np.ndarray:
+    grey, label, inside = example(sources, kind, rng)
+    return np.array([*levelled(grey, inside), label, marks(label > 0.5)], np.float16)
+
+
 class Batches:
-    def __init__(self, sources: Sequence[Labelled], synthetic: bool, seed: int) -> None:
-        def pool(number: int, name: str, make: Callable[[np.random.Generator], Example]) -> patches.Pool:
-            def layers(rng: np.random.Generator) -> list[np.ndarray]:
-                grey, label, inside = make(rng)
-                return [*levelled(grey, inside), label, marks(label > 0.5)]
+    def __init__(
+        self, sources: Sequence[Labelled], synthetic: bool, seed: int, device: torch.device, workers: int = 0
+    ) -> None:
+        self.kinds = list(KINDS) if synthetic else ["photograph"]
+        counts = np.cumsum([KINDS[kind][0] for kind in self.kinds])
+        self.size = batch_size(BATCH, device)
+        self.ends = self.size * counts[:-1] / counts[-1]
+        steps_each = {kind: KINDS[kind][1] for kind in self.kinds}
+        self.supply = supply(partial(_layers, sources), steps_each, seed, device, workers)
 
-            return patches.Pool(layers, (seed, loop.rank(), number), 400, KINDS[name][1], lead=12)
-
-        self.pools = [pool(number, *kind) for number, kind in enumerate(makers(sources).items())]
-        self.ends = np.cumsum([count for count, _ in KINDS.values()]) if synthetic else np.array([BATCH])
-
-    def draw(self, step: int, rng: np.random.Generator, device: torch.device) -> list[Tensor]:
+    def draw(self, step: int, rng: np.random.Generator) -> list[Tensor]:
         """Pictures, their pixels' ranks, their shares of vessel, and their `Label`s."""
         cuts = []
-        for kind in np.searchsorted(self.ends[:-1], np.arange(BATCH) + rng.random()):
-            layers = self.pools[kind].draw(step, rng)
-            picture, *rest = patches.cut(layers, (PATCH, PATCH), rng, layers[3])
-            # The rest of a larger picture would have set other levels.
-            cuts.append((np.arcsinh(np.sinh(picture) * rng.lognormal(0, 0.22)), *rest))
-        types = (torch.float32, torch.float32, torch.float32, torch.uint8)
-        return [
-            patches.batch(layer, device, t) for layer, t in zip(zip(*cuts, strict=True), types, strict=True)
-        ]
+        for kind in np.searchsorted(self.ends, np.arange(self.size) + rng.random()):
+            layers = self.supply.draw(self.kinds[kind], step, rng)
+            cuts.append(layers[:, *patches.random_box(layers.shape[1:], (PATCH, PATCH), rng)])
+        pictures, ranks, shares, labels = turned(torch.stack(cuts), int(rng.integers(8))).float().split(1, 1)
+        # The rest of a larger picture would have set other levels.
+        gains = pictures.new_tensor(rng.lognormal(0, 0.22, (self.size, 1, 1, 1)))
+        return [(pictures.sinh() * gains).asinh(), ranks, shares, labels.byte()]
+
+    def close(self) -> None:
+        self.supply.close()

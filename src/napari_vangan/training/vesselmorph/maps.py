@@ -2,44 +2,13 @@
 
 import numpy as np
 
-from napari_vangan import synth
 from napari_vangan.inference.pictures.levels import scaled
-from napari_vangan.synth import beds, raster
+from napari_vangan.synth import raster
 from napari_vangan.synth.fields import log_uniform
-from napari_vangan.synth.grammar import Grower
+from napari_vangan.training.vesselmorph.growing import Shape, grown
 from napari_vangan.training.vesselmorph.photographs import SIDE, Example, Labelled, as_drawn, enlarged
 from napari_vangan.training.vesselmorph.simulated import traced
 from napari_vangan.training.vesselmorph.textures import blots, blur, grain
-
-Shape = tuple[int, int]
-
-
-class _FlatGrower(Grower):
-    def spot(self, radius: float) -> np.ndarray:
-        return super().spot(radius) * (0, 1, 1)
-
-
-def _grown(
-    shape: Shape, kind: str, diameter: tuple[float, float], share: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Trees or capillaries over about `share` of a picture: their cover, and each vessel's normal deviate."""
-    network = synth.Network((1, *shape))
-    bends = log_uniform(rng, 0.12, 0.35) * (1 if kind == "tree" else 1.6)
-    vessels = synth.Vessels(kind, diameter, share, rng.uniform(0.1, 0.9), bends, flatness=1, touching=True)
-    grower = _FlatGrower(network, vessels, rng)
-    if kind == "tree":
-        grower.fill(grower.tree)
-    else:
-        typical = 1.2 * diameter[0]
-        spacing = 1.5 * typical / share
-        knots = np.indices((1, *(round(side / spacing) + 2 for side in shape))).reshape(3, -1).T - (
-            0,
-            0.5,
-            0.5,
-        )
-        knots += rng.uniform(-0.5, 0.5, knots.shape) * (0, 1, 1)
-        beds.mesh(grower, knots * spacing, rng.uniform(1, 1.6) * spacing, typical, bends=3)
-    return np.clip(network.depth[0] + 0.5, 0, 1), network.tones[0]
 
 
 def _hairs(shape: Shape, rng: np.random.Generator) -> np.ndarray:
@@ -61,14 +30,14 @@ def photoacoustic(source: Labelled, rng: np.random.Generator) -> Example:
         cover, tones = traced(source, log_uniform(rng, 0.5, 2.5), shape, rng), grain(shape, 20, rng)
     else:
         diameter = (rng.uniform(1.5, 4), log_uniform(rng, 5, 24))
-        cover, tones = _grown(shape, "tree", diameter, log_uniform(rng, 0.04, 0.35), rng)
+        cover, tones = grown(shape, "tree", diameter, log_uniform(rng, 0.04, 0.35), rng)
     calibre = blur(cover, rng.uniform(1, 5))
     grey = cover * calibre ** rng.uniform(0, 0.7) * np.exp(rng.uniform(0, 0.3) * tones)
     if rng.random() < 0.25:  # a narrow band shows only the walls of wide vessels
         grey *= 1 - rng.uniform(0.4, 0.9) * blur(cover, rng.uniform(1.5, 3)) ** 4
     if rng.random() < 0.3:  # a finer bed among them
         width = rng.uniform(1.5, 3)
-        fine = _grown(shape, "capillaries", (width, 1.5 * width), rng.uniform(0.08, 0.2), rng)[0]
+        fine = grown(shape, "capillaries", (width, 1.5 * width), rng.uniform(0.05, 0.13), rng)[0]
         grey, cover = np.maximum(grey, fine * rng.uniform(0.2, 0.5)), np.maximum(cover, fine)
     grey *= np.exp(rng.uniform(0.1, 0.5) * grain(shape, rng.uniform(12, 50), rng))
     label = np.clip((cover - 0.2) / 0.4, 0, 1)
@@ -105,7 +74,7 @@ def fluorescent(rng: np.random.Generator) -> Example:
     for layer in range(2):
         kind = "tree" if not layer and rng.random() < 0.4 else "capillaries"
         widest = width * (log_uniform(rng, 1.3, 4) if kind == "tree" else 1.5)
-        part, tones = _grown(shape, kind, (0.8 * width, widest), rng.uniform(0.07, 0.18), rng)
+        part, tones = grown(shape, kind, (0.8 * width, widest), rng.uniform(0.07, 0.18), rng)
         core = blur(part, width / 3) ** 2
         shown = (
             part * (1 + rng.uniform(-0.55, 0.8) * core) * np.exp(rng.uniform(0.15, 0.5) * blur(tones, 1.5))

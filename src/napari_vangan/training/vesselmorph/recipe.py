@@ -79,7 +79,7 @@ class Stages(loop.Recipe):
         self.stage = TITLES[name]
         if name == "structure" and not self.optimisers[name].tensors():
             self._start_from_teacher()
-        pictures, ranks, *labels = self.batches.draw(index, rng, self.device)
+        pictures, ranks, *labels = self.batches.draw(index, rng)
         if name != "intensity":
             field = tensor_field(pictures, ranks)
         with mixed_precision(self.device):

@@ -5,6 +5,7 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,7 @@ def training(
     steps: int | None = None,
     synthetic: bool = True,
     start: Path | None = None,
+    workers: int = 0,
     seed: int = 0,
     device: str | None = None,
     stop: threading.Event | None = None,
@@ -40,6 +42,7 @@ def training(
     """Train on every NAME.* that has a NAME_truth.*, until `minutes` or `steps` run out or `stop` is set.
 
     `synthetic` adds simulated projections, maps and angiograms. `start` is a model to go on from.
+    `workers` processes make the pictures, to keep a GPU busy; with any, no two runs give the same model.
     The same call resumes a run that was cut short.
     """
     limits = [limit for limit in (minutes, steps) if limit is not None]
@@ -59,8 +62,11 @@ def training(
     pictures = [zlib.crc32(source.layers.data) for source in sources]
     config = {"method": "vesselmorph", "pictures": pictures, "synthetic": synthetic, "sees_surround": True}
     budget = loop.Budget(steps or math.inf, 60 * (minutes or math.inf))
-    with loop.joined(device) as chosen:
-        recipe = Stages(Batches(sources, synthetic, seed), config, chosen, seed, start)
+    with (
+        loop.joined(device) as chosen,
+        closing(Batches(sources, synthetic, seed, chosen, workers)) as batches,
+    ):
+        recipe = Stages(batches, config, chosen, seed, start)
         try:
             taken = yield from subprogress(loop.run(recipe, checkpoint, budget, seed, stop), 0.02, 1)
         except Diverged:

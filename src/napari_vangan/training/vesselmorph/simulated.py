@@ -8,7 +8,8 @@ from scipy import ndimage
 from napari_vangan import synth
 from napari_vangan.inference.pictures.levels import resized, scaled
 from napari_vangan.synth.fields import log_uniform
-from napari_vangan.training import simulated
+from napari_vangan.training import patches, simulated
+from napari_vangan.training.vesselmorph.growing import Shape, grown
 from napari_vangan.training.vesselmorph.photographs import SIDE, Example, Labelled, enlarged, window
 from napari_vangan.training.vesselmorph.textures import blur, grain
 
@@ -79,13 +80,13 @@ def angiogram(source: Labelled, rng: np.random.Generator) -> Example:
     return enlarged(*_angiogram(traced(source, log_uniform(rng, 0.7, 1.5), shape, rng), rng))
 
 
-def _angiogram(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Arteries and veins over a mesh of capillaries, which counts as background."""
-    shape = cover.shape
-    label = np.clip((blur(cover, 0.7) - 0.17) / 0.2, 0, 1)  # the beam widens every vessel
-    width = np.clip(ndimage.maximum_filter(blur(label, 2), 3), 0, 1)
-    dimmest = rng.uniform(0.4, 0.85)
-    vessels = label * (dimmest + (1 - dimmest) * width) * (1 + 0.07 * grain(shape, 12, rng))
+def _plexus(shape: Shape, rng: np.random.Generator) -> np.ndarray:
+    """The retina's capillaries: far denser than any bed that is labelled as vessel."""
+    if rng.random() < 0.4:
+        width, part = rng.uniform(1.2, 2.2), scaled(shape, 0.5)  # mirrored out, for speed
+        cover, tones = grown(part, "capillaries", (width, 1.4 * width), rng.uniform(0.35, 0.65), rng)
+        net = patches.mirror_pad(cover * np.exp(0.2 * tones), shape)
+        return net * np.clip(0.9 + rng.uniform(0.1, 0.35) * grain(shape, 2, rng), 0, 1.4)
     mesh, spacing = np.zeros(shape, np.float32), log_uniform(rng, 2, 5)
     for _ in range(rng.integers(1, 3)):
         field = grain(shape, tuple(spacing * rng.lognormal(0, 0.2, 2)), rng)
@@ -95,6 +96,17 @@ def _angiogram(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
         mesh = np.maximum(
             mesh, lines * np.clip(0.8 + rng.uniform(0.15, 0.45) * grain(shape, 2.5, rng), 0, 1.4)
         )
+    return mesh
+
+
+def _angiogram(cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Arteries and veins over a mesh of capillaries, which counts as background."""
+    shape = cover.shape
+    label = np.clip((blur(cover, 0.7) - 0.17) / 0.2, 0, 1)  # the beam widens every vessel
+    width = np.clip(ndimage.maximum_filter(blur(label, 2), 3), 0, 1)
+    dimmest = rng.uniform(0.4, 0.85)
+    vessels = label * (dimmest + (1 - dimmest) * width) * (1 + 0.07 * grain(shape, 12, rng))
+    mesh = _plexus(shape, rng)
     mesh *= rng.uniform(0.3, 0.8) * np.clip(3.5 + 2 * grain(shape, 35, rng), 0, 1)  # with avascular zones
     mesh *= 1 - np.clip(blur(label, 3) * rng.uniform(0, 2.5), 0, 0.8)
     grey = blur(np.maximum(vessels, mesh), rng.uniform(0.4, 0.9))

@@ -84,7 +84,7 @@ def _plexus(shape: Shape, rng: np.random.Generator) -> np.ndarray:
     """The retina's capillaries: far denser than any bed that is labelled as vessel."""
     if rng.random() < 0.4:
         width, part = rng.uniform(1.2, 2.2), scaled(shape, 0.5)  # mirrored out, for speed
-        cover, tones = grown(part, "capillaries", (width, 1.4 * width), rng.uniform(0.35, 0.65), rng)
+        cover, tones = grown(part, "capillaries", (width, 1.4 * width), rng.uniform(0.35, 0.6), rng)
         net = patches.mirror_pad(cover * np.exp(0.2 * tones), shape)
         return net * np.clip(0.9 + rng.uniform(0.1, 0.35) * grain(shape, 2, rng), 0, 1.4)
     mesh, spacing = np.zeros(shape, np.float32), log_uniform(rng, 2, 5)

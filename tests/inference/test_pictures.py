@@ -5,13 +5,15 @@ from scipy import ndimage
 from skimage import feature
 
 import napari_vangan as vg
-from napari_vangan import inference, synth
+from napari_vangan import inference, io, synth
 from napari_vangan.inference import pictures
 from napari_vangan.inference.pictures import tensors
+from napari_vangan.models import catalog, storage
 from napari_vangan.pipeline import words
 from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
 from napari_vangan.settings import PictureAcquisition, Settings
+from napari_vangan.study import run_study
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +115,40 @@ def test_the_rim_of_the_field_of_view_is_not_vessel(projection):
     assert not mask[radius >= 120].any()
     assert (mask & ~projection[1])[(radius > 110) & (radius < 120)].mean() < 0.05
     assert f1(mask[radius < 110], projection[1][radius < 110]) > 0.8
+
+
+def test_a_pool_and_a_hair_are_not_vessel():
+    sample = synth.sample("pact", (32, 256, 256), 5, fraction=0.012, diameter=(3, 9))
+    truth, (y, x) = sample.mask.any(0), np.indices((256, 256))
+    pool, hair = np.hypot(y - 70, (x - 180) / 1.3) < 20, np.abs(y - 120 - 0.4 * x) < 1.2
+    picture = ndimage.gaussian_filter(np.max([0.7 * truth, pool, hair], 0), 0.8)
+    picture += np.random.default_rng(0).rayleigh(0.03, picture.shape)
+    mask, clear = vg.segment(picture) > 0.5, ~ndimage.binary_dilation(truth, iterations=2)
+    assert mask[pool & clear].mean() < 0.1
+    assert mask[hair & clear].mean() < 0.2
+    assert f1(mask & ~pool, truth & ~pool) > 0.85
+
+
+def test_a_model_of_the_first_release_sees_no_surround(projection, tmp_path):
+    config, tensors = storage.load(catalog.resolve("vesselmorph", 2))
+    del config["sees_surround"]
+    storage.save(tmp_path / "old.safetensors", config, tensors)
+    photograph, radius = fundus(projection[0])
+    mask = vg.segment(io.Scan(photograph, "YXS"), model=tmp_path / "old.safetensors") > 0.5
+    assert f1(mask, projection[1] & (radius < 120)) > 0.8
+    picture = pictures.prepare(photograph)
+    assert np.abs(picture.inputs(surround=False)[0, :8, :8]).max() < 0.5 < picture.inputs()[0, :8, :8].min()
+
+
+def test_a_study_gives_its_pictures_one_contrast_and_flags_the_odd_one(projection, tmp_path):
+    picture = projection[0][:128, :128]
+    for name, each in {"a/left": picture, "a/right": picture.T, "b/odd": 1 - picture}.items():
+        (tmp_path / "scans" / name).parent.mkdir(parents=True, exist_ok=True)
+        io.write_tiff(tmp_path / "scans" / f"{name}.tif", each.astype(np.float32), (10, 10))
+    run_study(tmp_path / "scans", tmp_path / "out")
+    report = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "Pictures were taken to have bright vessels" in report
+    assert "looks like dark" in report
 
 
 def test_tiled_and_untiled_pictures_agree(projection):

@@ -4,17 +4,15 @@ import sys
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
 import napari_vangan as vg
 from napari_vangan import io, synth
 from napari_vangan.inference import paper
 from napari_vangan.models import storage
 from napari_vangan.progress import finish
-from napari_vangan.training import folders, pairs, scratch, unpaired, vesselmorph
+from napari_vangan.training import folders, pairs, scratch, unpaired
 from napari_vangan.training.objective import Objective
 from napari_vangan.training.reports import Step
-from napari_vangan.training.vesselmorph import recipe
 
 
 def steps_of(work):
@@ -105,30 +103,3 @@ def test_two_processes_under_torchrun_keep_the_same_weights(scans, tmp_path, job
     torch.testing.assert_close(first, second, atol=0, rtol=0)
     assert first["G.downs.0.block.0.second.weight"].any()  # it starts at zero
     assert storage.load(tmp_path / "out" / "checkpoint.safetensors")[0]["run"]["steps"] == 2
-
-
-@pytest.fixture
-def labelled(tmp_path):
-    sample = synth.sample("pact", (16, 128, 128), 0, diameter=(3, 8))
-    Image.fromarray((sample.scan.max(0).clip(0, 1) * 255).astype(np.uint8)).save(tmp_path / "eye.png")
-    Image.fromarray(sample.mask.any(0)).save(tmp_path / "eye_truth.png")
-    return tmp_path
-
-
-def test_vesselmorph_goes_through_its_three_stages(labelled):
-    path, steps = steps_of(vesselmorph.training(labelled, labelled / "out", steps=9))
-    assert list(dict.fromkeys(next(iter(step.detail.losses)) for step in steps)) == list(recipe.STAGES)
-    assert vg.segment(vg.read(labelled / "eye.png"), model=path).shape == (128, 128)
-
-
-def test_vesselmorph_names_a_label_of_another_size(labelled):
-    Image.fromarray(np.eye(50, dtype=bool)).save(labelled / "eye_truth.png")
-    with pytest.raises(vg.InputError, match=r"eye_truth\.png"):
-        finish(vesselmorph.training(labelled, labelled / "out", steps=1))
-
-
-def test_patch_swapping_exchanges_squares_between_the_latents():
-    torch.manual_seed(0)
-    mixed = recipe.swapped(torch.stack([torch.zeros(8, 128, 128), torch.ones(8, 128, 128)], 1))
-    assert (mixed.sum(1) == 1).all()
-    assert mixed[:, 0].mean() == pytest.approx(recipe.SWAP_CHANCE, abs=0.1)

@@ -157,14 +157,9 @@ class Result:
 
     @property
     def depth_direction(self) -> str:
-        given = self.settings.depth
-        return (
-            self.acquisition.depth
-            if isinstance(self.acquisition, Acquisition)
-            else "+z"
-            if given == "auto"
-            else given
-        )
+        if isinstance(self.acquisition, Acquisition):
+            return self.acquisition.depth
+        return "+z" if self.settings.depth == "auto" else self.settings.depth
 
     @property
     def skin(self) -> "Skin | None":

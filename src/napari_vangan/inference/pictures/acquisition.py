@@ -77,7 +77,7 @@ def read_vessels(colours: np.ndarray, inside: np.ndarray) -> tuple[float, float]
 
     Each look is at the size where, by the look before, the vessels should show best.
     """
-    grey = colours[0] if len(colours) == 1 else np.tensordot(np.float32(views.LUMINANCE), colours, 1)
+    grey = colours[0] if len(colours) == 1 else np.tensordot(np.array(views.LUMINANCE, "f4"), colours, 1)
     bright, width, zoom = 0.0, USUAL_WIDTH, min(FIRST_SIDE / math.sqrt(grey.size), 1)
     for _ in range(LOOKS):
         shape = scaled(grey.shape, zoom)

@@ -53,8 +53,8 @@ def random_view(known: Example, width: float, rng: np.random.Generator) -> tuple
     """A view at any size of bright vessels that are `width` across, and log2 of their width in it."""
     grey, label, _ = known
     zoom = float(np.clip(2 ** rng.normal(2, 1.05) / width, views.SIDE / len(grey) / 1.5, 3))
-    (part,) = patches.cut([grey], np.minimum(round(views.SIDE / zoom), grey.shape), rng, label)
-    part = resized(part, np.minimum(scaled(part.shape, zoom), views.SIDE))
+    (part,) = patches.cut([grey], [min(round(views.SIDE / zoom), n) for n in grey.shape], rng, label)
+    part = resized(part, [min(n, views.SIDE) for n in scaled(part.shape, zoom)])
     if rng.random() < 0.5:  # or the grain of the noise would give the size away
         part = part + part.std() * log_uniform(rng, 0.03, 0.5) * rng.standard_normal(part.shape, np.float32)
     return views.as_view(part), float(np.log2(width * zoom))
@@ -69,7 +69,7 @@ def _cropped(photograph: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarr
         size = (np.array(photograph.shape[1:]) * rng.uniform(0.25, 0.95) * rng.uniform(0.8, 1, 2)).astype(int)
         photograph = photograph[:, *patches.random_box(photograph.shape[1:], size, rng)]
     layers = np.stack([resized(layer, (SCENE, SCENE), smooth=True) for layer in photograph])
-    layers = np.rot90(layers[..., :: rng.choice([1, -1])], rng.integers(4), (1, 2))
+    layers = np.rot90(layers[..., :: rng.choice([1, -1])], int(rng.integers(4)), (1, 2))
     light, inside = layers[:3], layers[3]
     light = (light + rng.uniform(0, 1) ** 2 * (light.mean(0) - light)) * rng.lognormal(0, 0.3, (3, 1, 1))
     if rng.random() < 0.12:
@@ -95,7 +95,7 @@ def random_thumbnail(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A thumbnail of a photograph or of `grey`, and the share of each pixel that is in the field of view."""
     if grey is None or rng.random() < 0.25:
-        light, inside = _cropped(photographs[rng.integers(len(photographs))], rng)
+        light, inside = _cropped(photographs[int(rng.integers(len(photographs)))], rng)
         light, inside = cameras.photographed(light, inside, rng, stopped=0.35)
     else:
         light, inside = _coloured(grey, rng), np.ones((SCENE, SCENE), np.float32)

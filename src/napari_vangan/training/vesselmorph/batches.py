@@ -46,7 +46,7 @@ def marks(mask: np.ndarray) -> np.ndarray:
     """Each pixel's `Label`."""
     layers = (mask, morphology.skeletonize(mask), ndimage.maximum_filter(mask, 3))
     bits = (Label.VESSEL, Label.CENTRE_LINE, Label.NEAR)
-    return np.sum([layer * np.uint8(bit) for layer, bit in zip(layers, bits, strict=True)], 0, np.uint8)
+    return np.tensordot(np.array(bits, np.uint8), np.array(layers, np.uint8), 1)
 
 
 def _layers(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) -> np.ndarray:

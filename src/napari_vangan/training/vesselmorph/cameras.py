@@ -119,7 +119,7 @@ def _surrounded(
 
 def _lettering(shape: tuple[int, ...], half: float, rng: np.random.Generator) -> np.ndarray:
     """A line or two of text, most often near a corner."""
-    page = Image.new("L", shape[::-1])
+    page = Image.new("L", (shape[1], shape[0]))
     for _ in range(rng.integers(1, 4)):
         text = "".join(rng.choice(list(string.ascii_letters + string.digits + " :/"), rng.integers(2, 12)))
         place = rng.beta(0.3, 0.3, 2) * shape[::-1] * (0.8, 0.92)
@@ -144,5 +144,5 @@ def recorded(light: np.ndarray, contrast: float, rng: np.random.Generator) -> np
         top, file = max(float(light.max()), 0.5), io.BytesIO()
         pixels = np.rint(np.moveaxis(light, 0, -1).clip(0) * (255 / top)).astype(np.uint8)
         Image.fromarray(pixels.squeeze()).save(file, "JPEG", quality=int(rng.integers(70, 96)))
-        light = np.moveaxis(np.atleast_3d(Image.open(file)), -1, 0) * np.float32(top / 255)
+        light = np.moveaxis(np.atleast_3d(np.asarray(Image.open(file))), -1, 0) * np.float32(top / 255)
     return light.astype(np.float32)

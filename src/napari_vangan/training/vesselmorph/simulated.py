@@ -44,7 +44,7 @@ def _projection(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     scanner = replace(scanner, decay=decay, skin=min(scanner.skin, log_uniform(rng, 0.08, 0.5)), margin=False)
     network = synth.grow(shape, vessels, rng, tissue)
     scan, _ = simulated.imaged(network, scanner, modality, rng)
-    return scan.max(0), network.mask.any(0)
+    return scan.max(0), network.mask.max(0)
 
 
 def shown(pair: np.ndarray, side: int, rng: np.random.Generator) -> Example:

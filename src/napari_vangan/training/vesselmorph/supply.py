@@ -1,7 +1,10 @@
 """An endless supply of training pictures, kept on the device that learns from them."""
 
 import itertools
+import multiprocessing
+import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -33,6 +36,14 @@ def _start_worker(make: Make) -> None:
     _make = make
     torch.set_num_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the training process ends its workers
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A training process that is killed cannot end its workers."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
 
 
 def _work(kind: str, seed: tuple[int, ...]) -> np.ndarray:

@@ -49,7 +49,7 @@ def photoacoustic(source: Labelled, rng: np.random.Generator) -> Example:
         grey = np.maximum(grey, pools) + 0.15 * np.minimum(grey, pools)
     # Red cells pass a capillary one by one, so it shows as a string of beads.
     grey *= np.exp(rng.uniform(0, 0.5) * (1 - 0.6 * calibre) * grain(shape, rng.uniform(0.5, 2.5), rng))
-    if rng.random() < 0.4:
+    if rng.random() < 0.5:
         grey = np.maximum(grey, _hairs(shape, rng) * np.exp(rng.uniform(0, 0.2) * grain(shape, 8, rng)))
     grey = blur(grey, rng.uniform(0.3, 1.3))
     grey += log_uniform(rng, 0.01, 0.2) * np.abs(grain(shape, rng.uniform(15, 50), rng))

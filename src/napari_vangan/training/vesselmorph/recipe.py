@@ -25,6 +25,7 @@ TITLES = {
 }
 SIMILARITY_WEIGHT = 5
 CONNECTIVITY_WEIGHT = 0.4  # of the loss that stacks learn with
+RATE, RATE_FROM_MODEL = 0.004, 0.0025
 SWAP_SIDE, SWAP_CHANCE = 32, 0.2
 
 
@@ -47,8 +48,8 @@ def swapped(latents: Tensor) -> Tensor:
     return latents.lerp(latents.flip(1), functional.interpolate(cells.float(), (height, width)))
 
 
-def optimiser(*networks: nn.Module) -> Optimiser:
-    return Optimiser(nn.ModuleList(networks), 0.004, clip=1, muon=True)
+def optimiser(*networks: nn.Module, rate: float = RATE) -> Optimiser:
+    return Optimiser(nn.ModuleList(networks), rate, clip=1, muon=True)
 
 
 def lr_factor(done: float) -> float:
@@ -68,10 +69,11 @@ class Stages(loop.Recipe):
             for name, network in self.model.items():
                 storage.fill(network, name, tensors, start)
         self.networks = self.model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        rate = RATE if start is None else RATE_FROM_MODEL
         self.optimisers = {
-            "intensity": optimiser(self.model["intensity"], self.model["decoder"]),
-            "structure": optimiser(self.model["structure"]),
-            "fusion": optimiser(self.model["fusion"]),
+            "intensity": optimiser(self.model["intensity"], self.model["decoder"], rate=rate),
+            "structure": optimiser(self.model["structure"], rate=rate),
+            "fusion": optimiser(self.model["fusion"], rate=rate),
         }
 
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:

@@ -52,10 +52,10 @@ def photograph(path, height):
     return photo, ndimage.binary_fill_holes(ndimage.median_filter(photo.max(-1) > 0.04, 3))
 
 
-def shots(count):
+def shots(count, first=0):
     """Each held-out photograph in turn, with cameras in turn, at 480 to 800 pixels high."""
     pairs = held_out()
-    for number in range(count):
+    for number in range(first, first + count):
         rng = np.random.default_rng(number)
         turn, index = divmod(number, len(pairs))
         (path, label), camera = pairs[index], CAMERAS[(index + 4 * turn) % len(CAMERAS)]
@@ -82,7 +82,7 @@ def cameras(options):
 
 def acquisition(options):
     wrong, overlaps, scales = [], defaultdict(list), defaultdict(list)
-    for path, _, camera, picture, view in shots(options.count):
+    for path, _, camera, picture, view in shots(options.count, first=1000):
         found = pictures.prepare(picture)
         if (found.acquisition.vessels == "bright") != (camera is negative):
             wrong.append(f"{path.stem} ({camera.__name__})")

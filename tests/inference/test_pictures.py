@@ -142,8 +142,8 @@ def test_a_model_of_the_first_release_sees_no_surround(projection, tmp_path):
 
 def test_a_study_gives_its_pictures_one_contrast_and_flags_the_odd_one(projection, tmp_path):
     picture = projection[0][:128, :128]
-    for name, each in {"a/left": picture, "a/right": picture.T, "b/odd": 1 - picture}.items():
-        (tmp_path / "scans" / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / "scans").mkdir()
+    for name, each in {"left": picture, "right": picture.T, "odd": 1 - picture}.items():
         io.write_tiff(tmp_path / "scans" / f"{name}.tif", each.astype(np.float32), (10, 10))
     run_study(tmp_path / "scans", tmp_path / "out")
     report = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

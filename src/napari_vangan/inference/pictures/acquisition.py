@@ -1,7 +1,7 @@
 """Finding how a picture was taken: its field of view, its vessels' contrast, and the working scale.
 
-The same two networks serve every picture model. They are small, and in float32 on the processor they give
-the same answer on every computer.
+The same two networks serve every picture model. They are small, and always run on the processor in float32,
+so that the answer does not depend on the device.
 """
 
 import math
@@ -81,7 +81,7 @@ def read_vessels(colours: np.ndarray, inside: np.ndarray) -> tuple[float, float]
     bright, width, zoom = 0.0, USUAL_WIDTH, min(FIRST_SIDE / math.sqrt(grey.size), 1)
     for _ in range(LOOKS):
         shape = scaled(grey.shape, zoom)
-        seen = views.views_of(resized(grey, shape), resized(inside, shape, smooth=True))
+        seen = views.views_of(resized(grey, shape), resized(inside, shape, smooth=True) > 0.5)
         if not len(seen):
             break
         # With its negative beside each view, a picture and its negative get opposite answers.

@@ -3,11 +3,13 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from napari_vangan.inference.pictures.levels import resized
+from napari_vangan.inference.pictures.levels import eroded, resized
 
 THUMBNAIL = 128
 SIDE = 64  # of a view
 MOST_VIEWS = 9  # along each axis
+MARGIN = 16  # pixels inside the rim, where glare can pass for a bright vessel
+LEAST_SHARE = 0.9  # of a view, that lies within that margin
 LUMINANCE = (0.3, 0.6, 0.1)  # shows blood in a photograph, and most colour scales in their order
 
 
@@ -27,7 +29,7 @@ def as_view(grey: np.ndarray) -> np.ndarray:
 
 
 def views_of(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """(count, 1, y, x) views, spread evenly over the field of view. Blank ones are left out."""
+    """(count, 1, y, x) views, spread evenly, well inside the field of view. Blank ones are left out."""
     size = np.minimum(grey.shape, SIDE)
     starts = [
         np.linspace(0, side - n, min(2 * side // n - 1, MOST_VIEWS), dtype=int)
@@ -35,8 +37,8 @@ def views_of(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
     ]
     parts, seen = (
         sliding_window_view(layer, tuple(size))[np.ix_(*starts)].reshape(-1, *size)
-        for layer in (grey, inside)
+        for layer in (grey, eroded(inside, MARGIN))
     )
     shares = seen.mean((1, 2))
-    views = [as_view(part) for part in parts[shares >= 0.7 * shares.max()] if np.ptp(part) > 1e-6]
+    views = [as_view(part) for part in parts[shares >= LEAST_SHARE * shares.max()] if np.ptp(part) > 1e-6]
     return np.reshape(views, (-1, 1, SIDE, SIDE)).astype(np.float32)

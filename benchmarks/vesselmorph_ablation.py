@@ -43,7 +43,9 @@ class Plain(loop.Recipe):
         pictures, _, *labels = self.batches.draw(index, rng)
         with devices.mixed_precision(self.device):
             logits = self.net.logits(pictures)
-        self.optimisers["plain"].step(recipe.segmentation_loss(logits, *labels), recipe.lr_factor(done))
+        self.optimisers["plain"].step(
+            recipe.segmentation_loss(logits, *labels), recipe.lr_factor(done, index)
+        )
         return Step(index, {})
 
 

@@ -32,8 +32,7 @@ SWAP_SIDE, SWAP_CHANCE = 32, 0.2
 def segmentation_loss(logits: Tensor, shares: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy and Dice with each pixel's share of vessel, and connectivity with its `Label`."""
     entropy = functional.binary_cross_entropy_with_logits(logits, shares)
-    pairs = zip(logits.sigmoid(), shares, strict=True)
-    dice = torch.stack([losses.soft_dice(*pair, smooth=300) for pair in pairs]).mean()
+    dice = torch.vmap(losses.soft_dice)(logits.sigmoid(), shares, smooth=300).mean()
     return 2 * entropy + 1 - dice + CONNECTIVITY_WEIGHT * paired_loss(logits, labels)
 
 
@@ -52,8 +51,9 @@ def optimiser(*networks: nn.Module, rate: float = RATE) -> Optimiser:
     return Optimiser(nn.ModuleList(networks), rate, clip=1, muon=True)
 
 
-def lr_factor(done: float) -> float:
-    return loop.lr_factor(done, 0, decay_from=0.2) * min(0.05 + done / 0.03, 1)
+def lr_factor(done: float, index: int) -> float:
+    """Each stage ramps up. So do a run's first steps, as waiting for pictures can use up the first ramp."""
+    return min(loop.lr_factor(done, index, decay_from=0.2, warm_up=20), 0.05 + done / 0.03)
 
 
 class Stages(loop.Recipe):
@@ -100,7 +100,7 @@ class Stages(loop.Recipe):
         if name == "structure":
             terms["similarity"] = SIMILARITY_WEIGHT * similarity_loss(student, teacher)
         self.optimisers[name].step(
-            torch.stack([*terms.values()]).sum(), lr_factor((done - start) / (stop - start))
+            torch.stack([*terms.values()]).sum(), lr_factor((done - start) / (stop - start), index)
         )
         return Step(index, {key: term.item() for key, term in terms.items()})
 

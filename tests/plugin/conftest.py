@@ -45,11 +45,14 @@ class Model:
         self.go.set()
         self.calls, self.closed, self.error = [], 0, None
         self.skin = (None, None)  # the surface and the base of the epidermis
+        self.real_identify = inference.identify
 
     def identify(self, scan, settings, device=None):
+        if len(scan.shape) == 2:
+            return self.real_identify(scan, settings)
         given = {name: value for name, value in settings.of("segment").items() if value not in (None, "auto")}
         given.pop("model", None)
-        return Acquisition(**given) if len(scan.shape) == 3 else None
+        return Acquisition(**given)
 
     def __call__(self, scan, voxel_size=None, settings=None, *, region=None, **options):
         self.calls.append({"scan": scan, "settings": settings, "region": region, **options})

@@ -51,14 +51,17 @@ def settling_acquisitions(
 
 
 def kinds(entries: Sequence[Entry]) -> list[list[str]]:
-    """The scans' names by kind: those on one grid, apart from any that has the usual shape transposed."""
+    """The scans' names by kind: those on one grid, apart from any that has the usual shape transposed.
+
+    Colour pictures and grey ones are from different instruments, so they are of different kinds too.
+    """
     usual = max(
         (entry.shape for entry in entries), key=Counter(e.shape for e in entries).__getitem__, default=()
     )
     found = defaultdict(list)
     for entry, grid in zip(entries, grids.grids_of([e.grid or e.voxel_size for e in entries]), strict=True):
         is_transposed = entry.shape != usual and sorted(entry.shape) == sorted(usual) and len(usual) == 3
-        found[grid, entry.shape if is_transposed else None].append(entry.name)
+        found[grid, entry.is_colour, entry.shape if is_transposed else None].append(entry.name)
     return list(found.values())
 
 

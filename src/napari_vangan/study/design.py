@@ -41,6 +41,7 @@ class Entry:
     group: str = ""
     time: str = ""
     grid: VoxelSize | None = None  # the voxel size that it is resampled to
+    is_colour: bool = False
 
     def open(self, settings: Settings) -> tuple[io.Scan, Any]:
         """The scan and its region, as they are analysed."""
@@ -217,13 +218,13 @@ def _reading_headers(
     scans: Sequence[Match], settings: Settings, voxel_size: GivenSize | None
 ) -> Work[tuple[list[Entry], dict[str, str], int]]:
     """The entries, why the other scans cannot be measured, and the most axes that any has."""
-    headers, doubts, entries = {}, {}, []
+    headers, doubts, is_colour, entries = {}, {}, {}, []
     failures: dict[str, str] = {}
     for number, match in enumerate(scans):
         yield Progress("Reading the scans' headers", number / len(scans))
         try:
             scan = open_scan(match.path, settings)
-            doubts[match] = scan.size_note
+            doubts[match], is_colour[match] = scan.size_note, "S" in scan.axes
             headers[match] = (scan.shape, own_sizes(scan), settings.values is not None or io.is_mask(scan))
         except Exception as error:
             failures[match.name] = Failure.of(error)
@@ -242,9 +243,8 @@ def _reading_headers(
             failures[match.name] = Failure.of(error)
             continue
         identity = (row.subject, row.group, row.time or "") if row else ()
-        entries.append(
-            Entry(match.path, match.name, match.file, match.roi, shape, size, given, is_mask, *identity)
-        )
+        entry = Entry(match.path, match.name, match.file, match.roi, shape, size, given, is_mask, *identity)
+        entries.append(replace(entry, is_colour=is_colour[match]))
     return entries, failures, max((len(shape) for shape, _, _ in headers.values()), default=3)
 
 

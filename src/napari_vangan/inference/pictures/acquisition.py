@@ -13,12 +13,13 @@ from PIL import Image, ImageDraw
 from skimage import measure
 
 from napari_vangan.inference.pictures import views
-from napari_vangan.inference.pictures.levels import resized, scaled
+from napari_vangan.inference.pictures.levels import eroded, resized, scaled
 from napari_vangan.models import catalog
 from napari_vangan.settings import PictureAcquisition
 
 WEIGHTS = catalog.WEIGHTS / "picture_acquisition.safetensors"
 OUTLINE_SIDE = 768  # the field of view is drawn at this size
+OUTLINE_ERROR = 2  # pixels at that size. It is drawn in by as much, so that no surround is in view
 LEAST_VIEW = 0.1  # of a picture, for a piece of the field of view
 LEAST_SURROUND = 0.01
 FIRST_SIDE = 512  # of a picture at the first look
@@ -66,10 +67,10 @@ def find_field_of_view(colours: np.ndarray) -> np.ndarray:
             edge[:, [0, -1]] = piece.image[:, [0, -1]]
             points = (np.argwhere(edge) + piece.bbox[:2])[:, ::-1]
             ImageDraw.Draw(outline).polygon(points[ConvexHull(points).vertices].ravel().tolist(), 1)
-    inside = np.asarray(outline)
+    inside = np.asarray(outline) > 0
     if not 0 < inside.mean() < 1 - LEAST_SURROUND:
         return np.ones(shape, bool)
-    return resized(inside, shape, smooth=True) > 0.5
+    return resized(eroded(inside, OUTLINE_ERROR), shape, smooth=True) > 0.5
 
 
 def read_vessels(colours: np.ndarray, inside: np.ndarray) -> tuple[float, float]:

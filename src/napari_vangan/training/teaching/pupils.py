@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from napari_vangan.errors import InputError
 from napari_vangan.inference import devices, stacks
-from napari_vangan.inference.pictures import levels
 from napari_vangan.inference.pictures.picture import prepare
 from napari_vangan.inference.pictures.predictor import PicturePredictor
 from napari_vangan.inference.pictures.tensors import tensor_field
@@ -110,13 +109,10 @@ class PicturePupil(Pupil):
         self.network = self.predictor.model
 
     def canvas(self, example: Example) -> Canvas:
-        picture = prepare(example.scan.image(), example.settings.vessels)
+        picture = prepare(example.scan.image(), example.settings.vessels, example.settings.scale)
         if not np.ptp(picture.grey):
             raise InputError(f"{example.scan.name} is blank: teach with pictures that show vessels.")
-        working = levels.scaled(picture.grey.shape, picture.zoom)
-        inside = levels.resized(picture.inside, working, smooth=True) > 0.5
-        level = levels.subtract_background(levels.resized(picture.grey, working), inside)
-        inputs = np.stack([level, levels.ranks(level, inside)])
+        inputs = picture.inputs(self.predictor.sees_surround)
         return Canvas(inputs.shape[1:], lambda box: inputs[:, *box], example.marks * picture.inside)
 
     def _outputs(self, inputs: Tensor, modalities: Tensor) -> tuple[Tensor, ...]:

@@ -45,7 +45,8 @@ def test_a_folder_can_be_dropped_on_its_field(make, tmp_path):
 
 
 def test_stopped_finetuning_keeps_its_model_for_segmenting(make, wait, qtbot, tmp_path, monkeypatch):
-    monkeypatch.setattr("napari_vangan.training.adaptation.MAX_TRIES", 5)
+    monkeypatch.setattr("napari_vangan.training.fitted_simulator.LOOKS", 1)
+    monkeypatch.setattr("napari_vangan.training.validation.objection_to_training", lambda old: None)
     for seed in range(2):
         sample = synth.sample("rsom", (40, 64, 64), seed)
         io.write_tiff(tmp_path / "lab" / f"{seed}.tif", sample.scan, sample.voxel_size)
@@ -58,7 +59,7 @@ def test_stopped_finetuning_keeps_its_model_for_segmenting(make, wait, qtbot, tm
     wait(widget)
     assert widget.result, widget.status.text()
     assert any("notes.txt" in line for line in widget.log.lines)
-    assert "Renderer" in widget.curves.series
+    assert "Error" in widget.curves.series
     assert list(widget.comparison.images) == ["scan", "before", "after"]
     assert not widget.grab().isNull()
     models = make(SegmentWidget).segment.fields["model"]

@@ -1,7 +1,7 @@
 import pytest
 
 from napari_vangan import io, synth
-from napari_vangan.training import simulated, unpaired, validation
+from napari_vangan.training import adaptation, fitted_simulator, simulated, unpaired, validation
 
 
 @pytest.fixture(autouse=True)
@@ -9,6 +9,16 @@ def small_patches(monkeypatch):
     monkeypatch.setattr(unpaired, "PATCH", {"fast": 32, "tissue": 32, "paper": 32})
     monkeypatch.setattr(simulated, "SHAPE", (40, 40, 40))
     monkeypatch.setattr(validation, "VIEW", (32, 32, 32))
+    monkeypatch.setattr(adaptation, "BATCH", (2, 32, 32, 32))
+    monkeypatch.setattr(adaptation, "REHEARSALS", 2)
+    for name, value in {"TRIAL_SIDE": 32, "TRIALS": 2, "CANDIDATES": 3, "LOOKS": 1}.items():
+        monkeypatch.setattr(fitted_simulator, name, value)
+
+
+@pytest.fixture
+def always_trains(monkeypatch):
+    """Fine-tuning would otherwise find nothing to learn from `scans`."""
+    monkeypatch.setattr(validation, "objection_to_training", lambda old: None)
 
 
 @pytest.fixture

@@ -1,18 +1,20 @@
 import shutil
 import threading
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from scipy import ndimage
 
 import napari_vangan as vg
-from napari_vangan import io
+from napari_vangan import io, synth
 from napari_vangan.models import catalog, storage
 from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
-from napari_vangan.training import adaptation, finetuning, loop, losses
+from napari_vangan.training import adaptation, finetuning, fitted_simulator, loop, simulated, validation
 from napari_vangan.training.reports import Comparison, FolderCheck, Step
+
+KNOWN = {"modality": "rsom", "depth": "+z", "vessels": "bright", "scale": 1}
 
 
 def details(work, kind):
@@ -29,14 +31,12 @@ def test_zero_steps_give_the_starting_models_result(scans, tmp_path):
     assert str(model.resolve()) in catalog.known_models(3).values()
 
 
-def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatch):
+def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatch, always_trains):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     bundled = catalog.resolve("vangan", 3)
     before = catalog.model_hash(bundled)
-    monkeypatch.setattr(adaptation, "SCHEDULE", replace(adaptation.SCHEDULE, pairs_between=1))
     _, reports = details(finetuning(scans, tmp_path / "whole", steps=3, device="cpu"), Step | Comparison)
-    assert set(reports[0].pictures) == {"scan", "mask", "re-rendered"}
-    assert set(reports[2].losses) == {"G", "F", "Dx", "Dy"}
+    assert set(reports[0].pictures) == {"your scan", "simulated", "its vessels"}
     assert reports[3].before.shape == reports[3].after.shape == reports[3].scan.shape
 
     work = finetuning(scans, tmp_path / "cut", steps=3, device="cpu")
@@ -50,47 +50,115 @@ def test_a_run_cut_short_resumes_to_the_same_weights(scans, tmp_path, monkeypatc
     assert catalog.model_hash(bundled) == before
 
 
-def test_stop_keeps_what_was_learned(scans, tmp_path, monkeypatch):
-    monkeypatch.setattr(adaptation, "STEADIER", np.inf)
+def test_stop_keeps_what_was_learned(scans, tmp_path, monkeypatch, always_trains):
+    monkeypatch.setattr(validation, "objection_to", lambda new, old: None)
     stop = threading.Event()
     work = finetuning(scans, tmp_path / "out", minutes=60, steps=9, stop=stop)
     model = finish(work, lambda step: isinstance(step.detail, Step) and step.detail.index and stop.set())
-    config, tensors = storage.load(tmp_path / "out" / "checkpoint.safetensors")
-    assert config["run"]["steps"] == 2
-    assert torch.equal(storage.load(model)[1]["F.physics.response"], tensors["F.physics.response"])
+    assert catalog.read_config(tmp_path / "out" / "checkpoint.safetensors")["run"]["steps"] == 2
     scan = vg.read(scans / "mouse 0.tif")
     assert not np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
 
 
-def test_a_harmful_run_is_rolled_back(scans, tmp_path, monkeypatch):
-    monkeypatch.setattr(adaptation, "SCHEDULE", replace(adaptation.SCHEDULE, rates=(3, 0.001, 0.001)))
-    model, (comparison,) = details(finetuning(scans, tmp_path / "out", steps=5), Comparison)
-    assert comparison.note == adaptation.ROLLED_BACK
-    scan = vg.read(scans / "mouse 0.tif")
-    assert np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
-    assert (
-        f1(vg.segment(scan, model=tmp_path / "out" / "checkpoint.safetensors") > 0.5, vg.segment(scan) > 0.5)
-        < 0.7
+def test_a_run_stopped_while_matching_goes_on(scans, tmp_path, always_trains):
+    stop = threading.Event()
+    work = finetuning(scans, tmp_path / "out", steps=2, stop=stop)
+    finish(work, lambda step: step.stage == adaptation.MATCHING and stop.set())
+    assert catalog.read_config(tmp_path / "out" / "checkpoint.safetensors")["run"]["steps"] == 0
+    assert len(details(finetuning(scans, tmp_path / "out", steps=2), Step)[1]) == 2
+
+
+def dashed(seed):
+    """A scan strewn with short, bright dashes, and its true mask."""
+    sample, rng = (
+        synth.sample("rsom", (48, 64, 64), seed, diameter=(4, 10), fraction=0.04),
+        np.random.default_rng(seed),
     )
+    dashes = ndimage.gaussian_filter(
+        ndimage.maximum_filter(1.0 * (rng.random(sample.scan.shape) < 7e-4), (1, 1, 9)), 0.9
+    )
+    return (sample.scan + 3 * dashes * np.percentile(sample.scan, 99.9)).astype(np.float32), sample.mask
 
 
-def test_a_run_stopped_while_matching_matches_again(scans, tmp_path):
-    def tries(stop_at=None):
-        stop, stages = threading.Event(), []
-
-        def watch(step):
-            stages.append(step.stage)
-            if stages.count("Matching the simulator to the scans") == stop_at:
-                stop.set()
-
-        finish(finetuning(scans, tmp_path / "out", steps=4, minutes=60, stop=stop), watch)
-        return stages.count("Matching the simulator to the scans")
-
-    assert (tries(stop_at=1), tries(), tries()) == (1, 3, 0)
+@pytest.fixture
+def dashed_scans(tmp_path, monkeypatch):
+    monkeypatch.setattr(validation, "VIEW", (48, 64, 64))
+    monkeypatch.setattr(simulated, "SHAPE", (48, 56, 56))
+    monkeypatch.setattr(fitted_simulator, "TRIAL_SIDE", 56)
+    monkeypatch.setattr(adaptation, "REHEARSALS", 4)
+    for seed in range(6):
+        io.write_tiff(tmp_path / "dashed" / f"{seed}.tif", dashed(seed)[0], (20, 20, 20))
+    return tmp_path / "dashed"
 
 
-def test_a_diverged_run_says_so_and_keeps_a_good_model(scans, tmp_path, monkeypatch):
-    monkeypatch.setattr(losses, "least_squares", lambda scores, target: scores.mean() * torch.nan)
+def dashed_f1(model):
+    scans, truths = zip(*map(dashed, (10, 11, 12)), strict=True)
+    return f1(np.array([vg.segment(scan, model=model, **KNOWN) > 0.5 for scan in scans]), np.array(truths))
+
+
+def test_it_learns_a_fault_that_the_simulator_lacks(dashed_scans, tmp_path):
+    model, (comparison,) = details(finetuning(dashed_scans, tmp_path / "out", steps=60, **KNOWN), Comparison)
+    assert comparison.note == adaptation.KEPT
+    assert dashed_f1(model) > dashed_f1(None) + 0.03
+
+
+def test_a_harmful_run_is_rolled_back(dashed_scans, tmp_path, monkeypatch, always_trains):
+    """The simulator labels too widely, so the new model does better on it, and worse on the scans."""
+    imaged = simulated.imaged
+
+    def mislabelled(*arguments):
+        scan, labels = imaged(*arguments)
+        return scan, labels | ndimage.maximum_filter(labels & 5, 5)
+
+    monkeypatch.setattr(simulated, "imaged", mislabelled)
+    model, (comparison,) = details(finetuning(dashed_scans, tmp_path / "out", steps=25, **KNOWN), Comparison)
+    assert "so the starting model was kept" in comparison.note
+    assert dashed_f1(tmp_path / "out" / "checkpoint.safetensors") < dashed_f1(None) - 0.05
+    assert np.array_equal(vg.segment(dashed(10)[0], model=model), vg.segment(dashed(10)[0]))
+
+
+def test_a_taught_model_that_is_kept_loses_nothing(scans, tmp_path):
+    scan = vg.read(scans / "mouse 0.tif")
+    taught = vg.teach(
+        [(scan, ndimage.binary_dilation(vg.segment(scan) > 0.5))], tmp_path / "taught", seconds=0.1
+    )
+    model = vg.finetune(scans, tmp_path / "out", model=taught, steps=0)
+    assert np.array_equal(vg.segment(scan, model=model), vg.segment(scan, model=taught))
+    assert not np.array_equal(vg.segment(scan, model=model), vg.segment(scan))
+
+
+def evidence(score, control=0.93, real=(80, 0.08, 10), simulated=(80, 0.09, 10)):
+    """Each mask is given by its number of voxels, its doubt and its number of pieces."""
+    masks = (
+        validation.Masks(np.arange(200) < size, doubt, pieces) for size, doubt, pieces in (real, simulated)
+    )
+    return validation.Evidence(*masks, score, control)
+
+
+POOR = evidence(0.7, real=(100, 0.12, 10), simulated=(100, 0.13, 10))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "objection"),
+    [
+        (POOR, evidence(0.85), None),
+        (POOR._replace(score=0.9), evidence(0.95), validation.FAMILIAR),
+        (POOR._replace(real=POOR.real._replace(doubt=0.04)), evidence(0.85), validation.UNLIKE),
+        (POOR, evidence(0.73), validation.NO_GAIN),
+        (POOR._replace(control=0.8), evidence(0.85), validation.NO_GAIN),
+        (POOR, evidence(0.85, real=(80, 0.13, 10)), validation.NO_TRANSFER),
+        (POOR, evidence(0.85, real=(80, 0.08, 14)), validation.NO_TRANSFER),
+        (POOR, evidence(0.85, real=(40, 0.08, 10)), validation.NO_TRANSFER),
+    ],
+)
+def test_each_check_alone_keeps_the_starting_model(old, new, objection):
+    assert validation.objection_to(new, old) == objection
+
+
+def test_a_diverged_run_says_so_and_keeps_a_good_model(scans, tmp_path, monkeypatch, always_trains):
+    monkeypatch.setattr(
+        adaptation, "supervised_loss", lambda network, *_: network.head.bias.sum() * torch.nan
+    )
     with pytest.raises(vg.InputError, match="diverged"):
         vg.finetune(scans, tmp_path / "out", steps=2)
     scan = vg.read(scans / "mouse 0.tif")
@@ -135,6 +203,6 @@ def test_no_other_run_or_model_is_overwritten(scans, tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no cuda device")
-def test_it_runs_on_cuda(scans, tmp_path):
+def test_it_runs_on_cuda(scans, tmp_path, always_trains):
     _, steps = details(finetuning(scans, tmp_path / "out", steps=3, device="cuda"), Step)
     assert np.isfinite([*steps[-1].losses.values()]).all()

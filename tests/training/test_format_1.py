@@ -40,7 +40,9 @@ def test_the_networks_have_the_released_tensors(preset):
     assert hashlib.sha256(str(shapes).encode()).hexdigest()[:12] == FINGERPRINTS[preset]
 
 
-def test_a_model_takes_scans_as_stored_and_can_be_fine_tuned(scans, tmp_path, save_as_format_1):
+def test_a_model_takes_scans_as_stored_and_can_be_fine_tuned(
+    scans, tmp_path, save_as_format_1, always_trains
+):
     old = save_as_format_1(tmp_path / "old.safetensors", FAST, tensors_of("fast"))
     upside_down = vg.read(scans / "mouse 0.tif").data[::-1]
     assert inference.identify(upside_down, Settings(model=old)) == Acquisition()
@@ -48,15 +50,15 @@ def test_a_model_takes_scans_as_stored_and_can_be_fine_tuned(scans, tmp_path, sa
     assert vg.segment(upside_down, model=new).shape == upside_down.shape
 
 
-def test_fine_tuning_resumes_although_the_bundled_weights_have_changed(scans, tmp_path, save_as_format_1):
+def test_fine_tuning_resumes_although_the_bundled_weights_have_changed(
+    scans, tmp_path, save_as_format_1, always_trains
+):
     old, out = save_as_format_1(tmp_path / "old.safetensors", FAST, tensors_of("fast")), tmp_path / "out"
     vg.finetune(scans, out, model=old, steps=2).unlink()
     config, tensors = storage.load(out / "checkpoint.safetensors")
     del config["modalities"]
-    for params in config["simulator"]["settings"]:
-        for added in ("tissue", "plexus", "beads", "decibels"):
-            params.pop(added, None)
-        params["upside_down"] = False
+    config |= {"objective": {"cycle": 10}, "simulator": {"settings": [{"upside_down": False}], "mismatch": 1}}
+    tensors["optimiser.F.0.0.step"] = torch.tensor(1.0)
     save_as_format_1(out / "checkpoint.safetensors", config, tensors)
 
     model = vg.finetune(scans, out, steps=4)

@@ -77,13 +77,15 @@ WORKER = """
 import sys, torch
 from pathlib import Path
 from napari_vangan.progress import finish
-from napari_vangan.training import adaptation, finetuning, loop, scratch, unpaired, checkpoints
+from napari_vangan.training import adaptation, checkpoints, finetuning, loop, scratch, unpaired
 
 def keep(recipe, out):
     torch.save(recipe.networks.state_dict(), out / f"{loop.rank()}.pt")
 
 unpaired.PATCH.update(fast=32, tissue=32)
-checkpoints.save_model, adaptation.STEADIER, adaptation.catalog.remember = keep, 1e9, lambda path: None
+checkpoints.save_model, adaptation.catalog.remember = keep, lambda path: None
+adaptation.validation.objection_to = adaptation.validation.objection_to_training = lambda *evidence: None
+adaptation.BATCH, adaptation.REHEARSALS, adaptation.FITTING_SHARE = (2, 32, 32, 32), 1, 0
 train = {"train": scratch.training_unpaired, "finetune": finetuning}[sys.argv[3]]
 finish(train(Path(sys.argv[1]), Path(sys.argv[2]), steps=2, device="cpu"))
 """

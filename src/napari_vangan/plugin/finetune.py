@@ -21,8 +21,6 @@ from napari_vangan.progress import Progress, Work
 from napari_vangan.settings import Settings
 from napari_vangan.training.reports import Comparison, FolderCheck, Step
 
-NETWORKS = {"G": "Segmenter", "F": "Renderer", "Dx": "Scan discriminator", "Dy": "Mask discriminator"}
-
 
 def _finetuning(**options: Any) -> Work[Path]:
     yield Progress("Loading the model", 0)
@@ -97,16 +95,14 @@ class FinetuneWidget(Panel):
             DeviceChoice(),
         )
         self.log = Log()
-        self.curves = Curves(
-            "Training losses, each on its own scale.\nThe networks compete, so these need not fall steadily."
-        )
+        self.curves = Curves("The error on simulated scans. They differ, so it need not fall steadily.")
         self.pictures = Pictures(
-            "A piece of your scan, its vessels, and the scan as redrawn from those vessels."
+            "A piece of your scan, a simulated one that the model learns from, and the vessels in that."
         )
         self.start_button = self.action("Fine-tune", "Adapt the model to these scans.", self.start, main=True)
         self.compare_button = self.action("Before and after", "Show them side by side again.", self.compare)
         self.cancel_button.setText("Stop")
-        self.cancel_button.setToolTip("Finish now, and keep what has been learned.")
+        self.cancel_button.setToolTip("Finish now, and keep what has been learned if it helps.")
         self.comparison = Pictures("A scan that training never saw, from above.")
         self._verdict = Note()
         self._dialog = QDialog(self)
@@ -155,7 +151,7 @@ class FinetuneWidget(Panel):
 
     def cancel(self) -> None:
         self._stop.set()
-        self.status.say("Stopping, and keeping what was learned…")
+        self.status.say("Stopping, and checking what was learned…")
         self.refresh()
 
     def compare(self) -> None:
@@ -168,7 +164,7 @@ class FinetuneWidget(Panel):
             self.log.display([*self.log.lines, f"Using {len(detail.used)} files.", *skipped])
         elif isinstance(detail, Step):
             self._live.show()
-            self.curves.extend(detail.index, {NETWORKS.get(k, k): v for k, v in detail.losses.items()})
+            self.curves.extend(detail.index, {"Error": detail.losses["G"]})
             if detail.pictures:
                 self.pictures.display(detail.pictures)
         elif isinstance(detail, Comparison):

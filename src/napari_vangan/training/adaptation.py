@@ -1,48 +1,78 @@
-"""Adapting a trained VAN-GAN to scans that have no labels."""
+"""Adapting a trained VAN-GAN to scans that have no labels: F learns the scanner, and G learns from F."""
 
-import copy
-import math
+import logging
+import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import numpy as np
+import torch
+from torch import nn
 
 from napari_vangan.errors import InputError
 from napari_vangan.inference import devices
+from napari_vangan.inference.predictor import Predictor
 from napari_vangan.models import catalog, storage
-from napari_vangan.models.fast import FastUNet
+from napari_vangan.models.presets import NETWORKS
 from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.settings import Settings
-from napari_vangan.training import checkpoints, folders, loop, unpaired, validation
+from napari_vangan.training import checkpoints, folders, loop, own_scans, unpaired, validation
 from napari_vangan.training.fitted_simulator import FittedSimulator
-from napari_vangan.training.objective import Objective
-from napari_vangan.training.reports import Comparison
-from napari_vangan.training.simulator_fit import Match
-from napari_vangan.training.vangan import Schedule, VanGan
+from napari_vangan.training.optimisers import Optimiser
+from napari_vangan.training.pairs import marked, supervised_loss
+from napari_vangan.training.reports import Comparison, Step
+from napari_vangan.training.simulated import Label
+from napari_vangan.training.validation import Evidence
 
-# Mostly pairs from the fitted simulator, with one of VAN-GAN's unpaired steps in ten.
-SCHEDULE = Schedule((0.0007, 0.001, 0.001), renderer_first=0.3, unpaired=0.02, realism=3, pairs_between=9)
-FITTING_SHARE = 0.18  # of the time
-MAX_TRIES = 3000  # of simulator settings
-BLEND = 0.7  # how far the weights go from the starting model to the trained one
-STEADIER = 0.8  # the new model is kept only if its flip inconsistency is under this share of the old one's
-KEPT = "The fine-tuned model's masks are steadier, so it was kept. Compare them with the starting model's."
-ROLLED_BACK = "Fine-tuning did not make the masks clearly steadier, so the starting model was kept."
-UNTRAINED = "There was no time to train, so the starting model was kept."
+RATE = 0.001
+BATCH = (2, 64, 48, 48)
+PICTURE_STEPS = 10
+BLOCKS, HELD_OUT_BLOCKS, REHEARSALS = 8, 3, 6
+FITTING_SHARE = 0.2  # of the time, after which F is given no more looks
+BLEND = 0.8  # how far the weights go from the starting model to the trained one
+KEPT = "The fine-tuned model passed its checks, so it was kept. Compare its masks with the starting model's."
+UNTRAINED = "There was no time to train"
+ROLLED_BACK = ", so the starting model was kept. If its masks are poor, correct a few places and teach it."
+MATCHING = "Matching the simulator to the scans"
 
 
-def _fitting(tries: Iterator[Match], budget: loop.Budget, stop: threading.Event | None) -> Work[Match]:
-    began = time.monotonic()
-    for count, match in enumerate(tries, 1):  # noqa: B007
-        done = budget.used(count, time.monotonic() - began)
-        if done >= 1 or (stop and stop.is_set()):
-            break
-        yield Progress("Matching the simulator to the scans", done)
-    return match
+class Adaptation(loop.Recipe):
+    """G learns from `pairs`. The model's other networks are carried along unchanged."""
+
+    stage = "Training"
+    pairs: FittedSimulator
+
+    def __init__(self, start: Path, modality: str, sources: Any, device: torch.device) -> None:
+        config, tensors = storage.load(start)
+        self.device, self.notes = device, {"modalities": [modality]}
+        self.config = {"method": "vangan", "preset": config["preset"], "sources": sources}
+        self.networks = nn.ModuleDict()
+        for name, make in NETWORKS[config["preset"]].items():
+            if storage.under(name, tensors):
+                self.networks[name] = make()
+                storage.fill(self.networks[name], name, tensors, start)
+        with devices.exclusive(device):
+            devices.place(self.networks, device)
+        self.optimisers = {"G": Optimiser(self.networks["G"], 1, betas=(0.5, 0.9), muon=True)}
+
+    def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
+        scans, labels, modalities = self.pairs.draw(index, BATCH, rng, self.device)
+        loss = supervised_loss(self.networks["G"], scans, labels, modalities)
+        self.optimisers["G"].step(loss, RATE * loop.lr_factor(done, index, warm_up=10))
+        if index % PICTURE_STEPS:
+            return Step(index, {"G": loss.item()})
+        own = self.pairs.own
+        volumes = {
+            "your scan": own.blocks[index // PICTURE_STEPS % len(own.blocks)][:, : BATCH[2], : BATCH[3]],
+            "simulated": scans[0, 0].cpu().numpy(),
+            "its vessels": own.bright * marked(labels[0, 0], Label.VESSEL).cpu().numpy(),
+        }
+        pictures = {name: np.sqrt((each.max(0) / own.bright).clip(0, 1)) for name, each in volumes.items()}
+        return Step(index, {"G": loss.item()}, pictures)
 
 
 def adapting(
@@ -64,7 +94,7 @@ def adapting(
     if catalog.read_config(start).get("preset") == "paper":
         raise InputError(f"{start} is of the paper preset: train it further with `vangan train`.")
     earlier = catalog.read_config(checkpoint) if checkpoint.exists() else {}
-    origin = catalog.model_hash(start)
+    origin, steps_before = catalog.model_hash(start), earlier.get("run", {}).get("steps", 0)
     if len(earlier.get("sources") or ()) == 5:  # a fine-tuning run, not one from nothing
         if start.parent == catalog.WEIGHTS and earlier["sources"][0] != origin:
             # It began from the bundled weights of another release, so it goes on from its own.
@@ -75,62 +105,79 @@ def adapting(
     masks = (yield from subprogress(folders.checking_masks(labels), 0.02, 0.03)) if labels else []
     yield Progress("Looking at the scans", 0.03)
     scans = folders.as_seen_by(replace(settings, model=str(start)), scans)
-    config, tensors = storage.load(start)
-    modality, preset = scans[0].acquisition.modality, config["preset"]
-    diameters = unpaired.diameters_in_voxels(diameters_um, scans)
+    modality, diameters = scans[0].acquisition.modality, unpaired.diameters_in_voxels(diameters_um, scans)
     training, held_out, test = folders.split(scans, seed)
     sources = [origin, modality, *map(folders.fingerprint, (scans, masks)), list(diameters)]
+    rng, path = np.random.default_rng(seed), out / catalog.FILE_NAME
+    config, tensors = storage.load(start)
+    tensors = {name: tensor for name, tensor in tensors.items() if not name.startswith("optimiser.")}
+
+    def over(end: float = deadline) -> bool:
+        return loop.from_first(time.monotonic() > end or bool(stop and stop.is_set()))
 
     with loop.joined(device) as place:
-        draw = unpaired.Unpaired(training, masks, diameters, modality, preset, seed, place)
-        pairs = FittedSimulator(training, masks, diameters if diameters_um else None, modality, seed)
-        recipe = VanGan(
-            preset, draw, Objective(), SCHEDULE, place, seed, start=[start], pairs=pairs, sources=sources
+        recipe = Adaptation(start, modality, sources, place)
+        # With no steps, this only claims the folder, or refuses one that holds another run.
+        yield from subprogress(
+            checkpoints.running(recipe, checkpoint, loop.Budget(0), seed, None), 0.03, 0.03
         )
-        recipe.notes["modalities"] = [modality]
-        segmenter = cast(FastUNet, recipe.networks["G"])
-        with devices.exclusive(place):
-            first, rng = copy.deepcopy(segmenter), np.random.default_rng(seed)
-        yield Progress("Looking at the scans", 0.035)
-        blocks, shown = validation.views(held_out or training, 4, rng), (test or training)[0]
-        view = validation.views([shown], 1, rng)[0]
-        began = time.monotonic()
-        wanted = STEADIER * validation.flip_inconsistency(first, blocks, modality, place)
-        deadline -= 1.5 * (time.monotonic() - began) + 1  # for validating, and saving
+        old = chosen = _predictor(start, modality, place)
+        judged = validation.views(test + held_out or training, HELD_OUT_BLOCKS, rng)
+        objection, taken = UNTRAINED, steps_before
+        if steps_before or not (steps == 0 or over()):
+            fitted_by = time.monotonic() + FITTING_SHARE * (deadline - time.monotonic())
+            looking = own_scans.looking(validation.views(training, BLOCKS, rng), old, rng)
+            own = yield from subprogress(looking, 0.03, 0.06)
+            recipe.pairs = FittedSimulator(own, masks, diameters if diameters_um else None, modality, seed)
+            yield from subprogress(_fitting(recipe.pairs, lambda: over(fitted_by)), 0.06, 0.12)
+            rehearsals = [recipe.pairs.rehearsal(number) for number in range(REHEARSALS)]
+            began = time.monotonic()
+            before = Evidence.of(old, judged, rehearsals)
+            deadline -= 1.3 * (time.monotonic() - began) + 1  # for judging the new model, and saving
+            refusal = loop.from_first(validation.objection_to_training(before))
+            if steps_before or not refusal:
+                budget = loop.Budget.of(steps, max(deadline - time.monotonic(), 0) / 60)
+                work = checkpoints.running(recipe, checkpoint, budget, seed, stop)
+                taken = yield from subprogress(work, 0.12, 0.96)
+            objection = refusal or UNTRAINED
 
-        steps_before = earlier.get("run", {}).get("steps", 0)
-        if steps_before and "simulator" in earlier:  # with no step taken, the fit may have been cut short
-            match = Match(**earlier["simulator"])
-        else:
-            tries = min(MAX_TRIES, math.inf if steps is None else steps)
-            budget = loop.Budget(tries, FITTING_SHARE * (deadline - time.monotonic()))
-            match = yield from subprogress(_fitting(pairs.fitting(first, place), budget, stop), 0.04, 0.2)
-        match = loop.from_first(match)
-        recipe.notes["simulator"], pairs.settings = match._asdict(), match.settings
-        budget = loop.Budget.of(steps, max(deadline - time.monotonic(), 0) / 60)
-        taken = yield from subprogress(checkpoints.running(recipe, checkpoint, budget, seed, stop), 0.2, 0.97)
-
-    yield Progress("Choosing the model", 0.98)
-    path = out / catalog.FILE_NAME
+    yield Progress("Choosing the model", 0.97)
     if start == checkpoint and taken == steps_before and path.exists():
         return path  # it was chosen against starting weights that this release does not have
-    with devices.exclusive(place):
-        trained = segmenter.state_dict()
-        segmenter.load_state_dict(
-            {name: old.lerp(trained[name], BLEND) for name, old in first.state_dict().items()}
-        )
-        kept = bool(taken) and validation.flip_inconsistency(segmenter, blocks, modality, place) < wanted
-        if kept:
-            checkpoints.save_model(recipe, out)
-        else:
-            segmenter = first
-            if loop.rank() == 0:
-                untouched = {name: tensors[name] for name in tensors.keys() & recipe.networks.state_dict()}
-                storage.save(path, checkpoints.public(config), untouched)
+    if taken:
+        with devices.exclusive(place):
+            for name, weight in recipe.networks["G"].state_dict(prefix="G.").items():
+                weight.lerp_(tensors[name].to(weight), 1 - BLEND)
+        with tempfile.TemporaryDirectory() as folder:
+            with devices.exclusive(place):
+                storage.save(draft := Path(folder) / path.name, recipe.config, recipe.networks.state_dict())
+            new = _predictor(draft, modality, place)
+        after = Evidence.of(new, judged, rehearsals)
+        logging.getLogger(__name__).debug("Before: %s. After: %s.", before, after)
+        objection = validation.objection_to(after, before) or ""
+        chosen = old if objection else new
+    if not objection:
+        checkpoints.save_model(recipe, out)
+    elif loop.rank() == 0:
+        storage.save(path, checkpoints.public(config), tensors)
     if loop.rank() == 0:
         catalog.remember(path)
-    before, after = (validation.predict(network, view, modality, place) for network in (first, segmenter))
-    note = KEPT if kept else ROLLED_BACK if taken else UNTRAINED
-    note += "" if test else " With under three scans, none could be held out of training."
-    yield Progress("Done", 1, Comparison(shown.path.name, view, before, after, note))
+    note = objection + ROLLED_BACK if objection else KEPT
+    note += " With under three scans, none could be held out of training." if taken and not test else ""
+    first, last = (validation.probabilities(predictor, judged[0]) for predictor in (old, chosen))
+    yield Progress("Done", 1, Comparison((test or training)[0].path.name, judged[0], first, last, note))
     return path
+
+
+def _predictor(path: Path, modality: str, device: torch.device) -> Predictor:
+    predictor = Predictor(path, str(device))
+    predictor.modality = modality
+    return predictor
+
+
+def _fitting(pairs: FittedSimulator, enough: Callable[[], bool]) -> Work[None]:
+    yield Progress(MATCHING, 0)
+    for done in pairs.fitting():
+        if enough():
+            break
+        yield Progress(MATCHING, done)

@@ -61,7 +61,7 @@ def finetune(
     Returns
     -------
     Path
-        The new model's file, for ``model=``. It holds the starting model if the new one was no steadier.
+        The new model's file, for ``model=``. It is the starting model unless the new one is clearly better.
     """
     return finish(finetuning(**locals()), log_remarks)
 

@@ -1,48 +1,114 @@
-"""Validating a segmenter on scans that have no labels."""
+"""Telling, with no labels, whether a fine-tuned model is better than the one it started from.
+
+A model always gains on the simulation that it learned from, and grows steadier and surer of itself, whether
+or not that simulation is right. So several things must agree, and any doubt keeps the starting model.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import nn
+from scipy import ndimage
 
-from napari_vangan.inference import devices
-from napari_vangan.settings import MODALITIES
+from napari_vangan.inference.cleanup import clean_up
+from napari_vangan.inference.predictor import Predictor
+from napari_vangan.pipeline.scores import f1
 from napari_vangan.training import patches
+from napari_vangan.training.fitted_simulator import Rehearsal
 from napari_vangan.training.folders import Stack
 
 VIEW = (96, 128, 128)
+TROUBLE = (
+    0.06  # the least F1 that the scanner must cost the starting model, for there to be something to learn
+)
+MENDED = 0.3  # the least share of that which the new model must win back
+ALIKE = 2.0  # the most that a figure on the user's scans may differ from that on the simulation, as a factor
+MORE_PIECES = 1.1  # the most that their number may grow, as a factor
+
+FAMILIAR = "Nothing was found in these scans that troubles the model"
+UNLIKE = "These scans could not be simulated closely enough to learn from"
+NO_GAIN = "The fine-tuned model was not clearly better on simulations of these scans"
+NO_TRANSFER = "The fine-tuned model was better on simulations of these scans, but not clearly on the scans"
 
 
 def views(stacks: Sequence[Stack], count: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Normalised blocks from the stacks in turn, each the brightest of a few tries."""
     blocks = []
     for index, stack in enumerate(stacks[:count]):
-        view = stack.view()
+        view, share = stack.view(), len(range(index, count, len(stacks)))
         boxes = {
-            str(box): box for box in (patches.random_box(view.shape, VIEW, rng) for _ in range(2 * count))
+            str(box): box for box in (patches.random_box(view.shape, VIEW, rng) for _ in range(4 * share))
         }
-        tries = sorted((view[box] for box in boxes.values()), key=lambda block: -np.square(block).sum())
-        blocks += tries[: len(range(index, count, len(stacks)))]
+        blocks += sorted((view[box] for box in boxes.values()), key=lambda b: -np.square(b).sum())[:share]
     return blocks
 
 
-@torch.no_grad()
-def predict(segmenter: nn.Module, block: np.ndarray, modality: str, device: torch.device) -> np.ndarray:
-    with devices.exclusive(device), devices.mixed_precision(device):
-        volume = patches.batch([block], device).to(devices.fast_type(device))
-        logits = segmenter(volume, torch.tensor([MODALITIES.index(modality)], device=device))
-        return logits[0, 0].float().sigmoid().cpu().numpy()
+def probabilities(predictor: Predictor, block: np.ndarray) -> np.ndarray:
+    """As segmenting would give them."""
+    found = predictor(block).vessels
+    if predictor.knows_tissue:
+        clean_up(found)
+    return found
 
 
-def flip_inconsistency(
-    segmenter: nn.Module, blocks: Sequence[np.ndarray], modality: str, device: torch.device
-) -> float:
-    """1 − Dice between the masks of each block and of its half turn. Finding nothing at all counts as 1."""
-    shared = total = 0
-    for block in blocks:
-        first = predict(segmenter, block, modality, device) > 0.5
-        second = predict(segmenter, block[:, ::-1, ::-1], modality, device)[:, ::-1, ::-1] > 0.5
-        shared += 2 * int(np.count_nonzero(first & second))
-        total += int(np.count_nonzero(first) + np.count_nonzero(second))
-    return 1 - shared / max(total, 1)
+class Masks(NamedTuple):
+    """What a model finds in some blocks."""
+
+    voxels: np.ndarray  # of them all, in one row
+    doubt: float  # the 1 − F1 that its own probabilities expect
+    pieces: int
+
+    @classmethod
+    def of(cls, predictor: Predictor, blocks: Sequence[np.ndarray]) -> "Masks":
+        found = [probabilities(predictor, block) for block in blocks]
+        pieces = sum(ndimage.label(each > 0.5, np.ones((3, 3, 3)))[1] for each in found)
+        row = _in_a_row(found)
+        mask = row > 0.5
+        return cls(mask, float(1 - 2 * row[mask].sum() / (mask.sum() + row.sum() + 1e-9)), pieces)
+
+
+class Evidence(NamedTuple):
+    """How one model does on the user's held-out scans, and on rehearsals whose vessels are known."""
+
+    real: Masks
+    simulated: Masks
+    score: float  # its F1 on the rehearsals
+    control: float  # and on the same vessels under a plain scanner
+
+    @classmethod
+    def of(
+        cls, predictor: Predictor, blocks: Sequence[np.ndarray], rehearsals: Sequence[Rehearsal]
+    ) -> "Evidence":
+        scans, controls, truths = zip(*rehearsals, strict=True)
+        real, simulated, control = (Masks.of(predictor, each) for each in (blocks, scans, controls))
+        truth = _in_a_row(truths)
+        return cls(real, simulated, f1(simulated.voxels, truth), f1(control.voxels, truth))
+
+
+def objection_to_training(old: Evidence) -> str | None:
+    """Why no training could be trusted, if the starting model's evidence already shows it."""
+    if old.control - old.score < TROUBLE:
+        return FAMILIAR
+    return None if _alike(old.real.doubt, old.simulated.doubt) else UNLIKE
+
+
+def objection_to(new: Evidence, old: Evidence) -> str | None:
+    """Why the new model should not replace the old, or None if it should."""
+    if objection := objection_to_training(old):
+        return objection
+    # What it gains under a plain scanner too is only the simulator's own habits, such as how wide it labels.
+    gain = new.score - old.score - max(new.control - old.control, 0)
+    if gain < MENDED * (old.control - old.score):
+        return NO_GAIN
+    changes = (1 - f1(new.real.voxels, old.real.voxels), 1 - f1(new.simulated.voxels, old.simulated.voxels))
+    surer = new.real.doubt < old.real.doubt and _alike(new.real.doubt, new.simulated.doubt)
+    whole = new.real.pieces <= MORE_PIECES * old.real.pieces + 1
+    return None if surer and whole and _alike(*changes) else NO_TRANSFER
+
+
+def _alike(first: float, second: float) -> bool:
+    return max(first, second) <= ALIKE * min(first, second)
+
+
+def _in_a_row(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([block.ravel() for block in blocks])

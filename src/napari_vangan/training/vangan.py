@@ -15,7 +15,6 @@ from napari_vangan.inference.normalise import LIMIT, WIDE_LIMIT
 from napari_vangan.models import renderer, storage
 from napari_vangan.models.presets import NETWORKS
 from napari_vangan.training import loop, losses
-from napari_vangan.training.fitted_simulator import FittedSimulator
 from napari_vangan.training.objective import Objective
 from napari_vangan.training.optimisers import Optimiser
 from napari_vangan.training.pairs import SimulatedPairs, supervised_loss
@@ -35,7 +34,6 @@ class Schedule:
     unpaired: float = 1  # the weight of G's unpaired terms, where simulated pairs have 1
     realism: float = 1  # the weight of F's adversarial term
     discriminator_steps: int = 1  # of Dx, for each of F's
-    pairs_between: int = 0  # steps on simulated pairs alone, after each unpaired one
 
 
 PAPER = Schedule((2e-4, 2e-4, 2e-4))
@@ -54,7 +52,7 @@ class VanGan(loop.Recipe):
         seed: int,
         *,
         start: Sequence[Path] = (),
-        pairs: FittedSimulator | SimulatedPairs | None = None,
+        pairs: SimulatedPairs | None = None,
         sources: Any = None,
     ) -> None:
         """Each network begins from the last model in `start` that has it.
@@ -119,12 +117,7 @@ class VanGan(loop.Recipe):
     def step(self, index: int, done: float, rng: np.random.Generator) -> Step:
         objective, schedule = self.objective, self.schedule
         lr_factor = loop.lr_factor(done, index, warm_up=10 * self.fast)
-        turn, between = divmod(index, schedule.pairs_between + 1)
-        if between:
-            loss = self.paired(index, rng)
-            self.optimisers["G"].step(loss, lr_factor * schedule.rates[0])
-            return Step(index, {"G": loss.item()})
-        scans, _, modalities, masks = batch = self.draw(turn, rng)
+        scans, _, modalities, masks = batch = self.draw(index, rng)
         real = self.squash(scans)
         noise = objective.noise_level(done)
         segmenting = done >= schedule.renderer_first

@@ -28,7 +28,7 @@ from napari_vangan.training.reports import Comparison, Step
 from napari_vangan.training.simulated import Label
 from napari_vangan.training.validation import Evidence
 
-RATE = 0.001
+RATE = 0.002
 BATCH = (2, 64, 48, 48)
 PICTURE_STEPS = 10
 BLOCKS, HELD_OUT_BLOCKS, REHEARSALS = 8, 3, 6

@@ -1,9 +1,11 @@
 """Learning with no labels: fine-tuning on unfamiliar, familiar and real scans, and training from nothing.
 
-    VANGAN_DATA=... python benchmarks/finetuning.py OUT [CASE ...] [--minutes 5] [--seeds 0 1 2]
+    VANGAN_DATA=... python benchmarks/finetuning.py OUT [CASE ...] [--minutes 5] [--seed 0]
 
-Simulated cases are scored on volumes that training never sees. Labels serve only for scoring.
-The case `nothing` starts from random weights, on the planar scanner, and has four times the minutes.
+The default cases are the faults that were put aside. `design` names the other faults, and `familiar` the
+scans that fine-tuning must not harm. Simulated cases are scored on volumes that training never sees, and
+files on themselves. Labels serve only for scoring. The case `nothing` starts from random weights, on the
+planar scanner, and has four times the minutes.
 """
 
 import argparse
@@ -11,77 +13,86 @@ import os
 from pathlib import Path
 
 import accuracy
+import faults
 import numpy as np
 import phantoms
 import scanners
+from tissue import TISSUE
 
 import napari_vangan as vg
 from napari_vangan import io
 from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
+from napari_vangan.training import finetuning
 from napari_vangan.training.scratch import training_unpaired
 
-ARTEFACTS = (
-    "interference",
-    "grating_lobes",
-    "decibels",
-    "wide_focus",
-    "backlash",
-    "ring_down",
-    "linear_array",
-)
-CASES = (*ARTEFACTS, "planar", "dark_skin", "two_photon", "nothing")
+GROUPS = {
+    "put_aside": [fault.__name__ for fault in faults.PUT_ASIDE],
+    "design": [fault.__name__ for fault in faults.DESIGN],
+    "familiar": ["planar", *TISSUE, "dark_skin", "two_photon"],
+}
+LEARNED, SCORED = range(100, 108), range(3)  # the seeds of a simulated case's scans
 
 
-def prepared(case, folder):
-    """Write the scans to learn from, and return the modality and the (scan, truth, voxel size) to score."""
+def scans_of(case):
+    """The (scan, truth, voxel size) to learn from, and those to score."""
     if case == "two_photon":
-        scored = [(*accuracy.labelled(case, name), size) for name, size in accuracy.TWO_PHOTON.items()]
-        learned = [(scan, size) for scan, _, size in scored]
-    elif case == "dark_skin":
-        scored = [(*phantoms.scan("skin", 4, seed)[:2], None) for seed in range(3)]
-        learned = [(phantoms.scan("skin", 4, seed)[0], (15, 15, 15)) for seed in range(100, 108)]
-    else:
-        scanner = getattr(scanners, "planar" if case == "nothing" else case)
-        scored = [(*scanners.scan(scanner, seed), None) for seed in range(3)]
-        learned = [(scanners.scan(scanner, seed)[0], (20, 20, 20)) for seed in range(100, 112)]
-    for index, (scan, size) in enumerate(learned):
-        if not (folder / f"{index}.tif").exists():
-            io.write_tiff(folder / f"{index}.tif", scan, size)
-    return "microscopy" if case == "two_photon" else "rsom", scored
+        return [[(*accuracy.labelled(case, name), size) for name, size in accuracy.TWO_PHOTON.items()]] * 2
+    if case in TISSUE:
+        return [[(*accuracy.labelled("tissue", case), (TISSUE[case][0],) * 3)]] * 2
+
+    def simulated(seed):
+        if case == "dark_skin":
+            return *phantoms.scan("skin", 4, seed)[:2], (phantoms.VOXEL_UM,) * 3
+        scanner = getattr(faults, case, None) or getattr(scanners, "planar" if case == "nothing" else case)
+        return *scanners.scan(scanner, seed), (20, 20, 20)
+
+    return [list(map(simulated, seeds)) for seeds in (LEARNED, SCORED)]
 
 
-def score(model, modality, scored):
-    masks = (vg.segment(scan, size, modality=modality, model=model) > 0.5 for scan, _, size in scored)
-    return np.mean([f1(mask, truth) for mask, (_, truth, _) in zip(masks, scored, strict=True)])
+def counts(mask, size):
+    summary = vg.measure(mask, size).summary
+    return np.array([summary["components"], summary["loops"]])
+
+
+def score(model, scored):
+    """The mean F1, and how far the counts of components and of loops are from the truth's, on average."""
+    rows = []
+    for scan, truth, size in scored:
+        mask = vg.segment(scan, size, model=model) > 0.5
+        rows.append([f1(mask, truth), *np.abs(counts(mask, size) - counts(truth, size))])
+    return np.mean(rows, axis=0)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("cases", nargs="*", default=CASES)
+    parser.add_argument("cases", nargs="*", default=["put_aside"])
     parser.add_argument("--minutes", type=float, default=5)
-    parser.add_argument("--seeds", type=int, nargs="+", default=(0, 1, 2))
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    os.environ["VANGAN_HOME"] = str(options.out)
-    for case in options.cases:
-        scans = options.out / case / "scans"
-        modality, scored = prepared(case, scans)
+    os.environ["VANGAN_HOME"], errors = str(options.out), []
+    for case in (case for name in options.cases for case in GROUPS.get(name, [name])):
+        (learned, scored), scans = scans_of(case), options.out / case / "scans"
+        for index, (scan, _, size) in enumerate(learned):
+            io.write_tiff(scans / f"{index}.tif", scan, size)
+        out = scans.with_name(f"seed {options.seed}")
         if case == "nothing":
-            model = finish(training_unpaired(scans, scans.with_name("model"), minutes=4 * options.minutes))
-            print(f"From random weights: F1 {score(model, modality, scored):.3f}", flush=True)
+            model = finish(training_unpaired(scans, out, minutes=4 * options.minutes, seed=options.seed))
+            print(f"From random weights: F1 {score(model, scored)[0]:.3f}", flush=True)
             continue
-        before, after = score(None, modality, scored), []
-        for seed in options.seeds:
-            model = vg.finetune(
-                scans, scans.with_name(f"seed {seed}"), minutes=options.minutes, modality=modality, seed=seed
-            )
-            after.append(score(model, modality, scored))
-        change = (1 - np.mean(after)) / (1 - before) - 1
+        *_, last = finetuning(scans, out, minutes=options.minutes, seed=options.seed)
+        before, after = score(None, scored), score(out, scored)
+        errors.append((1 - before[0], 1 - after[0]))
         print(
-            f"{case}: F1 {before:.3f} → {np.mean(after):.3f} {np.round(after, 3)}, error {change:+.0%}",
+            f"{case}: F1 {before[0]:.3f} → {after[0]:.3f}, error {errors[-1][1] / errors[-1][0] - 1:+.0%}, "
+            f"components off by {before[1]:.1f} → {after[1]:.1f}, loops by {before[2]:.1f} → {after[2]:.1f}. "
+            f"{last.detail.note}",
             flush=True,
         )
+    if errors:
+        before, after = np.mean(errors, axis=0)
+        print(f"Mean 1 − F1: {before:.3f} → {after:.3f}, {after / before - 1:+.0%}")
 
 
 if __name__ == "__main__":

@@ -111,14 +111,6 @@ def skin(viewer, out):
     save(widget.window(), out / "skin.png")
 
 
-def scans(folder, count):
-    from napari_vangan import io, synth
-
-    for seed in range(count):
-        sample = synth.sample("rsom", (64, 96, 96), seed)
-        io.write_tiff(folder / f"mouse {seed + 1}.tif", sample.scan, sample.voxel_size)
-
-
 def synthetic(viewer, out):
     widget = dock(viewer, "Synthetic vessels")
     widget.scan.modality.value = "rsom"
@@ -132,8 +124,14 @@ def synthetic(viewer, out):
 
 
 def finetune(viewer, out):
+    import faults
+    import scanners
+
+    from napari_vangan import io
+
     widget = dock(viewer, "Fine-tune")
-    scans(Path("My scanner"), 3)
+    for seed in range(4):  # of a scanner that the model does not know, or there would be nothing to learn
+        io.write_tiff(Path("My scanner", f"{seed}.tif"), scanners.scan(faults.sparks, seed)[0], (20, 20, 20))
     widget.form.images.line_edit.value = "My scanner"
     widget.start_button.click()
     series = widget.curves.series

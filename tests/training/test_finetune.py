@@ -155,6 +155,17 @@ def test_each_check_alone_keeps_the_starting_model(old, new, objection):
     assert validation.objection_to(new, old) == objection
 
 
+@pytest.mark.parametrize("shape", [(3, 40, 40), (40, 5, 40), (24, 24, 24)])
+def test_one_thin_scan_of_bare_noise_trains_and_changes_nothing(tmp_path, shape, always_trains):
+    noise = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    io.write_tiff(tmp_path / "noise" / "scan.tif", noise, None)
+    _, (step, comparison) = details(
+        finetuning(tmp_path / "noise", tmp_path / "out", steps=1), Step | Comparison
+    )
+    assert np.isfinite(step.losses["G"])
+    assert not (comparison.after > 0.5).any() or np.array_equal(comparison.after, comparison.before)
+
+
 def test_a_diverged_run_says_so_and_keeps_a_good_model(scans, tmp_path, monkeypatch, always_trains):
     monkeypatch.setattr(
         adaptation, "supervised_loss", lambda network, *_: network.head.bias.sum() * torch.nan

@@ -1,10 +1,9 @@
 """Adapting a trained VAN-GAN to scans that have no labels: F learns the scanner, and G learns from F."""
 
-import logging
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,11 +17,12 @@ from napari_vangan.inference import devices
 from napari_vangan.inference.predictor import Predictor
 from napari_vangan.models import catalog, storage
 from napari_vangan.models.presets import NETWORKS
-from napari_vangan.progress import Progress, Work, subprogress
+from napari_vangan.progress import Progress, Work, finish, subprogress
 from napari_vangan.settings import Settings
-from napari_vangan.training import checkpoints, folders, loop, own_scans, unpaired, validation
+from napari_vangan.training import checkpoints, folders, loop, unpaired, validation
 from napari_vangan.training.fitted_simulator import FittedSimulator
 from napari_vangan.training.optimisers import Optimiser
+from napari_vangan.training.own_scans import OwnScans, answer_of
 from napari_vangan.training.pairs import marked, supervised_loss
 from napari_vangan.training.reports import Comparison, Step
 from napari_vangan.training.simulated import Label
@@ -32,7 +32,7 @@ RATE = 0.002
 BATCH = (2, 64, 48, 48)
 PICTURE_STEPS = 10
 BLOCKS, HELD_OUT_BLOCKS, REHEARSALS = 8, 3, 6
-FITTING_SHARE = 0.2  # of the time, after which F is given no more looks
+FITTING_SHARE = 0.2  # of the time, after which F makes do with what it has
 BLEND = 0.8  # how far the weights go from the starting model to the trained one
 KEPT = "The fine-tuned model passed its checks, so it was kept. Compare its masks with the starting model's."
 UNTRAINED = "There was no time to train"
@@ -112,24 +112,23 @@ def adapting(
     config, tensors = storage.load(start)
     tensors = {name: tensor for name, tensor in tensors.items() if not name.startswith("optimiser.")}
 
-    def over(end: float = deadline) -> bool:
+    def over(end: float) -> bool:
         return loop.from_first(time.monotonic() > end or bool(stop and stop.is_set()))
 
     with loop.joined(device) as place:
         recipe = Adaptation(start, modality, sources, place)
         # With no steps, this only claims the folder, or refuses one that holds another run.
-        yield from subprogress(
-            checkpoints.running(recipe, checkpoint, loop.Budget(0), seed, None), 0.03, 0.03
-        )
+        finish(checkpoints.running(recipe, checkpoint, loop.Budget(0), seed, None))
         old = chosen = _predictor(start, modality, place)
         judged = validation.views(test + held_out or training, HELD_OUT_BLOCKS, rng)
         objection, taken = UNTRAINED, steps_before
-        if steps_before or not (steps == 0 or over()):
-            fitted_by = time.monotonic() + FITTING_SHARE * (deadline - time.monotonic())
-            looking = own_scans.looking(validation.views(training, BLOCKS, rng), old, rng)
-            own = yield from subprogress(looking, 0.03, 0.06)
+        fitted_by = time.monotonic() + FITTING_SHARE * (deadline - time.monotonic())
+        # A run that has taken steps is judged even if there is no time for more.
+        if steps_before or not (steps == 0 or over(deadline)):
+            own = yield from subprogress(_looking(training, old, rng, lambda: over(fitted_by)), 0.03, 0.06)
             recipe.pairs = FittedSimulator(own, masks, diameters if diameters_um else None, modality, seed)
             yield from subprogress(_fitting(recipe.pairs, lambda: over(fitted_by)), 0.06, 0.12)
+        if steps_before or not (steps == 0 or over(deadline)):
             rehearsals = [recipe.pairs.rehearsal(number) for number in range(REHEARSALS)]
             began = time.monotonic()
             before = Evidence.of(old, judged, rehearsals)
@@ -145,16 +144,8 @@ def adapting(
     if start == checkpoint and taken == steps_before and path.exists():
         return path  # it was chosen against starting weights that this release does not have
     if taken:
-        with devices.exclusive(place):
-            for name, weight in recipe.networks["G"].state_dict(prefix="G.").items():
-                weight.lerp_(tensors[name].to(weight), 1 - BLEND)
-        with tempfile.TemporaryDirectory() as folder:
-            with devices.exclusive(place):
-                storage.save(draft := Path(folder) / path.name, recipe.config, recipe.networks.state_dict())
-            new = _predictor(draft, modality, place)
-        after = Evidence.of(new, judged, rehearsals)
-        logging.getLogger(__name__).debug("Before: %s. After: %s.", before, after)
-        objection = validation.objection_to(after, before) or ""
+        new = _blended(recipe, tensors, modality)
+        objection = validation.objection_to(Evidence.of(new, judged, rehearsals), before) or ""
         chosen = old if objection else new
     if not objection:
         checkpoints.save_model(recipe, out)
@@ -173,6 +164,30 @@ def _predictor(path: Path, modality: str, device: torch.device) -> Predictor:
     predictor = Predictor(path, str(device))
     predictor.modality = modality
     return predictor
+
+
+def _blended(recipe: Adaptation, first: Mapping[str, torch.Tensor], modality: str) -> Predictor:
+    """Take G part of the way back to its `first` weights, and load the result as segmenting would."""
+    with tempfile.TemporaryDirectory() as folder:
+        with devices.exclusive(recipe.device):
+            for name, weight in recipe.networks["G"].state_dict(prefix="G.").items():
+                weight.lerp_(first[name].to(weight), 1 - BLEND)
+            storage.save(
+                path := Path(folder) / catalog.FILE_NAME, recipe.config, recipe.networks.state_dict()
+            )
+        return _predictor(path, modality, recipe.device)
+
+
+def _looking(
+    scans: Sequence[folders.Stack], predictor: Predictor, rng: np.random.Generator, enough: Callable[[], bool]
+) -> Work[OwnScans]:
+    blocks, answers = validation.views(scans, BLOCKS, rng), []
+    for block in blocks:
+        answers.append(answer_of(predictor, block))
+        if enough():
+            break
+        yield Progress("Looking at the scans", len(answers) / len(blocks))
+    return OwnScans(blocks[: len(answers)], answers, rng)
 
 
 def _fitting(pairs: FittedSimulator, enough: Callable[[], bool]) -> Work[None]:

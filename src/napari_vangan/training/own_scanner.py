@@ -88,6 +88,8 @@ def fit_response(real: Spectra, simulate: Callable[[Response], Spectra]) -> Resp
     gain, silent = np.ones_like(real.surroundings), np.zeros(_SIDES, np.float32)
     found = simulate(Response(_kernel(gain), silent))
     plain = found.surroundings
+    if not (plain.any() and real.surroundings.any()):  # with no vessels, there is nothing to compare
+        return Response(_kernel(gain), silent)
     inverse = plain.conj() / (np.abs(plain) ** 2 + RIDGE * np.mean(np.abs(plain) ** 2))
     for step in STEPS:
         gain = gain + step * (real.surroundings - found.surroundings) * inverse

@@ -7,7 +7,6 @@ from scipy import ndimage
 
 from napari_vangan.inference.normalise import estimate_levels
 from napari_vangan.inference.predictor import Predictor
-from napari_vangan.progress import Progress, Work
 from napari_vangan.training import patches
 from napari_vangan.training.own_scanner import background_of
 
@@ -17,18 +16,13 @@ UNDER_SKIN = 3  # voxels that its signal reaches below it
 SKIN = 0.3  # the share of columns with epidermis, above which scans are of skin
 
 
-def looking(blocks: Sequence[np.ndarray], predictor: Predictor, rng: np.random.Generator) -> Work["OwnScans"]:
-    answers = []
-    for number, block in enumerate(blocks):
-        yield Progress("Looking at the scans", number / len(blocks))
-        vessels, epidermis = predictor(block)
-        skin = np.zeros(block.shape, bool)
-        if epidermis is not None:  # at half the size
-            skin = (
-                (epidermis > POSSIBLE).repeat(2, 0).repeat(2, 1).repeat(2, 2)[tuple(map(slice, block.shape))]
-            )
-        answers.append((vessels, skin))
-    return OwnScans(blocks, answers, rng)
+def answer_of(predictor: Predictor, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of vessel, and the mask of the epidermis."""
+    vessels, epidermis = predictor(block)
+    if epidermis is None:
+        return vessels, np.zeros(block.shape, bool)
+    doubled = (epidermis > POSSIBLE).repeat(2, 0).repeat(2, 1).repeat(2, 2)
+    return vessels, doubled[tuple(map(slice, block.shape))]
 
 
 class OwnScans:
@@ -39,7 +33,7 @@ class OwnScans:
     blocks : sequence of numpy.ndarray
         Normalised parts of the scans.
     answers : sequence of (numpy.ndarray, numpy.ndarray)
-        For each, the probability of vessel and the mask of the epidermis.
+        The starting model's `answer_of` each.
     rng : numpy.random.Generator
         For filling the holes in the backgrounds.
     """
@@ -61,9 +55,8 @@ class OwnScans:
             self.backgrounds.append(_unclipped(background_of(block, occupied | cover, rng), block.min()))
         self.depth = int(np.median([len(block) for block in blocks]))
         self.skin = bool(np.mean([epidermis.any(0).mean() for _, epidermis in answers]) > SKIN)
-        self.noise = float(
-            np.median([estimate_levels(b[::4, ::4].reshape(-1, b.shape[2])).noise for b in blocks])
-        )
+        levels = [estimate_levels(block[::4, ::4].reshape(-1, block.shape[2])) for block in blocks]
+        self.noise = float(np.median([each.noise for each in levels]))
         self.floor = float(np.median([block.min() for block in blocks]))
         self.envelope = _is_envelope(blocks[0])
 

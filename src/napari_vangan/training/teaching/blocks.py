@@ -21,6 +21,7 @@ CENTRES = 2000  # marks of each kind that a block may be centred on
 DENSEST = 1 / 8  # the most marks that are kept, for each voxel of a block
 PLENTY = 30_000  # marks that halve the caution
 ONE_SIDED = 5  # what is added to it if every mark lies on an error
+CLEARLY = 0.7  # a smaller error in a probability may come from seeing a block rather than the whole scan
 UNMARKED_EVERY = 4  # one block in this many lies anywhere
 
 
@@ -50,10 +51,10 @@ def values_at(maps: Tensor, places: Tensor) -> Tensor:
 
 
 def disagreement(blocks: Sequence[Block]) -> float:
-    """The share of the marks that the answer so far gets wrong, among those that either calls vessel."""
-    found = torch.cat([values_at(block.belief.sigmoid(), block.places) > 0.5 for block in blocks])
-    wanted = torch.cat([block.labels > 0 for block in blocks])
-    return int((found != wanted).sum()) / max(int((found | wanted).sum()), 1)
+    """The share of the marks that the answer so far gets clearly wrong, of those that either calls vessel."""
+    found = torch.cat([values_at(block.belief.sigmoid(), block.places) for block in blocks])
+    wanted = torch.cat([block.labels for block in blocks])
+    return int(((found - wanted).abs() > CLEARLY).sum()) / max(int((found.maximum(wanted) > 0.5).sum()), 1)
 
 
 def caution_of(blocks: Sequence[Block]) -> float:

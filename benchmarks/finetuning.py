@@ -24,6 +24,7 @@ from napari_vangan import io
 from napari_vangan.pipeline.scores import f1
 from napari_vangan.progress import finish
 from napari_vangan.training import finetuning
+from napari_vangan.training.checkpoints import CHECKPOINT
 from napari_vangan.training.scratch import training_unpaired
 
 GROUPS = {
@@ -31,7 +32,7 @@ GROUPS = {
     "design": [fault.__name__ for fault in faults.DESIGN],
     "familiar": ["planar", *TISSUE, "dark_skin", "two_photon"],
 }
-LEARNED, SCORED = range(100, 108), range(3)  # the seeds of a simulated case's scans
+LEARNED, FROM_NOTHING, SCORED = range(100, 108), range(100, 112), range(3)  # the seeds of simulated scans
 
 
 def scans_of(case):
@@ -47,7 +48,7 @@ def scans_of(case):
         scanner = getattr(faults, case, None) or getattr(scanners, "planar" if case == "nothing" else case)
         return *scanners.scan(scanner, seed), (20, 20, 20)
 
-    return [list(map(simulated, seeds)) for seeds in (LEARNED, SCORED)]
+    return [list(map(simulated, seeds)) for seeds in (FROM_NOTHING if case == "nothing" else LEARNED, SCORED)]
 
 
 def counts(mask, size):
@@ -87,7 +88,7 @@ def main():
         print(
             f"{case}: F1 {before[0]:.3f} → {after[0]:.3f}, error {errors[-1][1] / errors[-1][0] - 1:+.0%}, "
             f"components off by {before[1]:.1f} → {after[1]:.1f}, loops by {before[2]:.1f} → {after[2]:.1f}. "
-            f"{last.detail.note}",
+            f"The checkpoint's F1 is {score(out / CHECKPOINT, scored)[0]:.3f}. {last.detail.note}",
             flush=True,
         )
     if errors:

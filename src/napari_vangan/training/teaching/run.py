@@ -29,7 +29,7 @@ from napari_vangan.training.teaching.tuning import tuning
 DRAFT_SECONDS = 0.6  # of looking at the marks, before a first answer
 LOOKING_SHARE = 0.25  # of the time, at most. Looking again at the end takes as long
 MAX_VOXELS = 60_000_000  # in all the blocks
-AGREED = 0.02  # a `disagreement` below this is no more than the rounding of edges
+AGREED = 0.04  # a `disagreement` below this is no more than the rounding of edges
 NOTHING_NEW = "The model already agrees with these corrections, so it was not changed."
 
 

@@ -144,6 +144,7 @@ POOR = evidence(0.7, real=(100, 0.12, 10), simulated=(100, 0.13, 10))
         (POOR, evidence(0.85), None),
         (POOR._replace(score=0.9), evidence(0.95), validation.FAMILIAR),
         (POOR._replace(real=POOR.real._replace(doubt=0.04)), evidence(0.85), validation.UNLIKE),
+        (POOR._replace(score=0.5, control=0.7), evidence(0.65, 0.7), validation.UNLIKE),
         (POOR, evidence(0.73), validation.NO_GAIN),
         (POOR._replace(control=0.8), evidence(0.85), validation.NO_GAIN),
         (POOR, evidence(0.85, real=(80, 0.13, 10)), validation.NO_TRANSFER),

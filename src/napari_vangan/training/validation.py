@@ -21,6 +21,7 @@ VIEW = (96, 128, 128)
 TROUBLE = (
     0.06  # the least F1 that the scanner must cost the starting model, for there to be something to learn
 )
+FAIR = 0.75  # with a lower F1 under a plain scanner, the simulation labels what cannot be seen
 MENDED = 0.3  # the least share of that which the new model must win back
 ALIKE = 2.0  # the most that a figure on the user's scans may differ from that on the simulation, as a factor
 MORE_PIECES = 1.1  # the most that their number may grow, as a factor
@@ -89,7 +90,7 @@ def objection_to_training(old: Evidence) -> str | None:
     """Why no training could be trusted, if the starting model's evidence already shows it."""
     if old.control - old.score < TROUBLE:
         return FAMILIAR
-    return None if _alike(old.real.doubt, old.simulated.doubt) else UNLIKE
+    return None if old.control >= FAIR and _alike(old.real.doubt, old.simulated.doubt) else UNLIKE
 
 
 def objection_to(new: Evidence, old: Evidence) -> str | None:

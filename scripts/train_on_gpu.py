@@ -25,7 +25,7 @@ from napari_vangan.training.reports import Step
 
 KINDS = [pairs.any_pair] * 22 + [pairs.ringing_pair] * 2 + [pairs.noise_pair]
 VIEWS_EACH = 6  # examples for the acquisition network, from each scan
-VIEWS_BATCH = 48
+VIEWS_BATCH = 24
 IN_FLIGHT = 0.1  # the share of slots that is left for the workers to fill
 SECOND_STAGE = 0.04  # of the time
 held = {}  # the scans and the labels, in memory that the workers share

@@ -12,6 +12,7 @@ SCALES = (1, 1.5, 2, 3, 4)  # how many times finer than its resolution needs a s
 # For the views across z, y and x, this picks the score of each of `DEPTH_DIRECTIONS`.
 DIRECTION_SCORES = ((4, 4, 0, 1, 2, 3), (0, 1, 4, 4, 2, 3), (0, 1, 2, 3, 4, 4))
 FEATURES = 128
+DIFFERENCES = {1: 4, 2: 4, 3: 2, 4: 2, 8: 2}  # the highest order that is taken at each lag
 
 
 class Evidence(NamedTuple):
@@ -35,6 +36,27 @@ def view_encoder(channels: int) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
+def texture(slices: Tensor) -> Tensor:
+    """The typical size and the skewness of each (y, x) slice's differences. Zeros are margin.
+
+    The sizes show how fine the finest detail is, however faint. The skewness shows whether ridges are bright
+    or dark, and on which side they are sharper. Convolutions are slow to learn either.
+    """
+    slices, found = slices.float().masked_fill(slices == 0, torch.nan), []
+    for lines in (slices, slices.mT):
+        sizes = []
+        for lag, orders in DIFFERENCES.items():
+            steps = lines
+            for _ in range(orders):
+                steps = steps[:, lag:] - steps[:, :-lag]
+                sizes.append((steps.abs() + 1e-3).log().nanmean((1, 2)))
+                squares = steps * steps
+                skewness = (squares * steps).nanmean((1, 2)) / (squares.nanmean((1, 2)) + 1e-6) ** 1.5
+                found.append(2 * skewness.asinh())
+        found += [sizes[0] / 2 + 1, *(2 * (size - sizes[0]) for size in sizes[1:])]
+    return torch.stack(found, 1).nan_to_num(0)
+
+
 class AcquisitionNet(nn.Module):
     """Scores each view, and averages the scores with more weight on the views that show more."""
 
@@ -43,11 +65,16 @@ class AcquisitionNet(nn.Module):
         self.body = view_encoder(3)
         self.sizes = [1, len(MODALITIES), 5, 2, len(SCALES)]
         self.head = nn.Sequential(nn.Linear(FEATURES, 128), nn.ReLU(), nn.Linear(128, sum(self.sizes)))
+        last = nn.Linear(128, sum(self.sizes))
+        nn.init.zeros_(last.weight)
+        inputs = 4 * sum(DIFFERENCES.values())
+        self.texture = nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), last)
 
     def forward(self, views: Tensor) -> Evidence:
         """`views` is (scans, places, 3 planes, 3 channels, height, width)."""
         flat = views.flatten(0, 2).contiguous(memory_format=torch.channels_last)
-        scores = self.head(self.body(flat).mean((2, 3))).float().unflatten(0, views.shape[:3])
+        scores = self.head(self.body(flat).mean((2, 3))) + self.texture(texture(flat[:, 0].contiguous()))
+        scores = scores.float().unflatten(0, views.shape[:3])
         weight, modality, depth, vessels, scale = scores.split(self.sizes, -1)
         picks = torch.tensor(DIRECTION_SCORES, device=views.device).expand(*views.shape[:2], -1, -1)
         weight = weight.clamp(-4, 4).softmax(1)  # over the places, so that each plane has its say

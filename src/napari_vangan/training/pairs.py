@@ -38,8 +38,7 @@ BATCHES = {
     (6, 64, 64, 12): 0.0125,
 }
 SLAB = 32  # a patch with a shorter side is a slab
-ACQUISITION_EVERY = 3  # steps; it has far less to learn than the segmenter
-ACQUISITION_SCANS = 12
+ACQUISITION_SCANS = 10
 AVERAGED_STEPS = 400  # the memory of the weights' moving average
 
 
@@ -210,8 +209,7 @@ class Pairs(loop.Recipe):
         """Take a step with a batch `times` the usual size, and return each network's loss."""
         count, *sides = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
         batch = self.pairs.draw(index, (times * count, *sides), rng, self.device)
-        losses = {"A": self._acquisition_loss(index, rng)} if index % ACQUISITION_EVERY == 0 else {}
-        losses = {"G": supervised_loss(self.learning["G"], *batch), **losses}
+        losses = {"G": supervised_loss(self.learning["G"], *batch), "A": self._acquisition_loss(index, rng)}
         average = get_ema_multi_avg_fn(1 - 1 / min(1 + index / 8, AVERAGED_STEPS))
         for name, loss in losses.items():
             self.optimisers[name].step(loss, loop.lr_factor(done, index, decay_from=0.25, warm_up=100))

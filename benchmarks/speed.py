@@ -60,7 +60,7 @@ def make_files(folder, _):
 
 
 def paper_window(_, device):
-    """Seconds for one window of the paper's generator in its faster type, and the machine's GFLOP/s."""
+    """Seconds for one window of the paper's generator in its faster type."""
     import torch
 
     from napari_vangan.inference import devices
@@ -74,24 +74,7 @@ def paper_window(_, device):
         volume = torch.randn(1, 1, side, side, side, device=device, dtype=dtype)
         return best(lambda: network(volume, None).cpu(), 3)
 
-    seconds = min(window(dtype, 128) for dtype in {torch.float32, devices.fast_type(device)})
-    matrix = torch.randn(3072, 3072, device=device, dtype=devices.fast_type(device))
-    return {
-        "seconds": seconds,
-        "GFLOP/s": 2 * 3072**3 / best(lambda: (matrix @ matrix)[0, 0].item(), 3) / 1e9,
-    }
-
-
-def direct_work(*_):
-    """The fast generator's GFLOP for the scan, by direct convolution and with no halo."""
-    import torch
-    from torch.utils.flop_counter import FlopCounterMode
-
-    from napari_vangan.models.fast import FastUNet
-
-    with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        FastUNet()(torch.zeros(1, 1, *SCANS["scan"][0]), torch.tensor([0]))
-    return {"GFLOP": counter.get_total_flops() / 1e9}
+    return {"seconds": min(window(dtype, 128) for dtype in {torch.float32, devices.fast_type(device)})}
 
 
 def segment(path, device):
@@ -110,6 +93,14 @@ def segment_in_float32(path, _):
 
     devices.fast_type = lambda _: torch.float32
     return segment(path, "cpu")
+
+
+def segment_without_winograd(path, _):
+    """In float32, with torch's own convolutions."""
+    from napari_vangan.models.winograd import convolution
+
+    convolution.MIN_VOXELS = float("inf")
+    return segment_in_float32(path, _)
 
 
 def measure(path, _):
@@ -189,19 +180,18 @@ def report(folder, device, widgets):
     row("evaluate", "scan.tif", {}, command("evaluate", folder / "scan.tif", *on), {})
 
     alone, whole, shown = rows["scan.tif"]
-    alone, paper, work = alone["seconds"], python("paper_window"), python("direct_work")["GFLOP"]
-    window, peak = paper["seconds"], paper["GFLOP/s"]
+    alone, window = alone["seconds"], python("paper_window")["seconds"]
     print(f"The paper's protocol: 961 × {window:.2f} s, which is {961 * window / alone:.0f} times vg.segment")
-    print(f"vg.segment on the CPU in float32: {python('segment_in_float32', 'scan.tif')['seconds']:.2f} s")
+    for job in ("segment_in_float32", "segment_without_winograd"):
+        print(f"On the CPU, {job.replace('_', ' ')}: {python(job, 'scan.tif')['seconds']:.2f} s")
     print(f"vangan segment: {whole['seconds'] / alone:.1f} times vg.segment")
-    print(f"Direct convolution would be {work:.0f} GFLOP: {work / alone / peak:.0%} of {peak:.0f} GFLOP/s")
     print(f"vangan --help: {process('-m', 'napari_vangan.cli', '--help')[1]:.2f} s", flush=True)
     if widgets:
         print(f"The widget, beside vg.segment in the same process: {shown['to_python'] - 1:+.0%}")
         print(f"Preview: {shown['preview'] / shown['seconds']:.0%} of the whole scan")
         print(f"Slider step: {shown['whole_step'] / shown['slider']:.0f} times as fast as the whole volume")
         for name, (_, _, steps) in rows.items():
-            for step in ("preview", "slider", "skeleton", "export"):
+            for step in ("preview", "slider", "skeleton", "export", "cut", "join", "delete"):
                 if step in steps:
                     print(f"Widget, {name}, {step}: {steps[step]:.3f} s")
         print(

@@ -5,6 +5,7 @@ import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from pathlib import Path
 
 import torch
 from torch.nn import functional
@@ -16,7 +17,7 @@ CUDA_TILE_VOXELS = 64_000_000
 BYTES_PER_VOXEL = 160  # at most, while the segmenter runs in float32
 _APPLE_GPU = threading.RLock()
 
-if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
+if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
     # Large tensors then get huge pages, as NumPy's arrays do, which are much quicker to fill.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 

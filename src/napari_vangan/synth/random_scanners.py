@@ -99,7 +99,7 @@ def _instrument(modality: str, rng: np.random.Generator, ringing: bool) -> Scann
         saturation=sometimes(0.08, between(0.5, 1), math.inf),
         margin=rng.random() < 0.05,
     )
-    if not ringing and rng.random() < {"rsom": 0.03, "pact": 0.33, "microscopy": 0.2}[modality]:
+    if not ringing and rng.random() < {"rsom": 0.03, "pact": 0.55, "microscopy": 0.3}[modality]:
         # A full view, in which vessels are only blurred, as in light-sheet microscopy or angiography.
         blur = spread(0.4, 1.8)
         return replace(

@@ -14,7 +14,7 @@ from napari_vangan.synth.fields import blur, grain, log_uniform
 from napari_vangan.synth.tissue import shape_layers, thin_skin
 
 SHAPE = (96, 120, 120)
-MODALITY_SHARES = {"rsom": 0.64, "pact": 0.18, "microscopy": 0.18}
+MODALITY_SHARES = {"rsom": 0.57, "pact": 0.26, "microscopy": 0.17}
 TISSUE_SHARES = {"rsom": 0.5, "pact": 0.12, "microscopy": 0}  # of scans that show a surface under water
 VISIBLE = 0.08  # people label a microscope's out-of-focus light down to this share of a vessel's brightness
 
@@ -66,13 +66,14 @@ def random_vessels(
     )
 
 
-def dense_bed(vessels: synth.Vessels, rng: np.random.Generator) -> synth.Vessels:
+def even_bed(vessels: synth.Vessels, rng: np.random.Generator) -> synth.Vessels:
+    """Vessels of much one width, from sparse to dense."""
     thinnest = log_uniform(rng, 3, 10)
     return replace(
         vessels,
-        kind=str(rng.choice(["tangle", "strings", "capillaries", "tumour"], p=[0.45, 0.15, 0.25, 0.15])),
+        kind=str(rng.choice(["tangle", "strings", "capillaries", "tumour"], p=[0.4, 0.25, 0.2, 0.15])),
         diameter=(thinnest, thinnest * rng.uniform(1, 2)),
-        fraction=min(rng.uniform(0.06, 0.42), thinnest / 12),
+        fraction=min(rng.uniform(0.07, 0.65) ** 2, thinnest / 12),
         tortuosity=log_uniform(rng, 0.02, 0.4),
         touching=True,
     )
@@ -120,7 +121,7 @@ def tissue_scene(modality: str, rng: np.random.Generator) -> Scene:
         patch=rng.uniform(0.1, 0.4) * (rng.random() < 0.06),
     )
     if rng.random() < 0.08:
-        vessels = dense_bed(vessels, rng)
+        vessels = even_bed(vessels, rng)
     return Scene(within_reach(scanner, vessels, 0.75 * SHAPE[0]), vessels, tissue)
 
 
@@ -128,8 +129,9 @@ def random_scene(modality: str, rng: np.random.Generator, ringing: bool = False)
     """Vessels in a level block of tissue, and a scanner."""
     shape = SHAPE
     scanner, vessels = synth.random_scanner(modality, rng, ringing), random_vessels(modality, shape[0], rng)
-    if rng.random() < (0.07 if modality == "rsom" else 0.16):
-        vessels = dense_bed(vessels, rng)
+    full_view = scanner.aperture == 90 and not scanner.low_cut and scanner.axial_blur == scanner.focus
+    if rng.random() < (0.5 if full_view else 0.08 if modality == "rsom" else 0.16):
+        vessels = even_bed(vessels, rng)
     elif rng.random() < 0.07:
         vessels = replace(vessels, patch=rng.uniform(0.1, 0.4))
     if scanner.skin:

@@ -8,6 +8,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In parallel runs a file's tests stay together, and so do all that open windows, which share a focus."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("qt" if "qapp" in item.fixturenames else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real and evaluation files."""

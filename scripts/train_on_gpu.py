@@ -4,6 +4,7 @@
 
 Workers simulate scans without pause, the GPU keeps them all, and patches are cut there. What a step sees
 depends on timing, so no two runs give the same file. The defaults need 45 GB on the GPU and as much beside.
+It has been tried only on a processor, with `--times 1 --slots 100`.
 """
 
 import argparse

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Found = TypeVar("Found", bound=Acquisition | PictureAcquisition)
 PLACES = 12  # that are looked at
-USUAL = 2.0  # the log odds, before a scan is seen, of the usual contrast and depth direction against another
+USUAL = 2.0  # the log odds, before a scan is seen, of the usual contrast, scale or depth against another
 CONTRASTS = ("bright", "dark")
 
 
@@ -68,7 +68,7 @@ def find_acquisition(
     first = found
     chosen: dict[str, Any] = {
         "vessels": _best(CONTRASTS, evidence.vessels, "bright"),
-        "scale": _best(SCALES, evidence.scale),
+        "scale": _best(SCALES, evidence.scale, 1),
     }
     found = replace(found, **chosen | given)
     if found != first:  # the rest shows best in the picture that the segmenter will see

@@ -52,7 +52,9 @@ def _inside(p: np.ndarray, z: int, y: int, x: int) -> bool:
 
 
 @_compiled
-def _flood(p: np.ndarray, steps: np.ndarray, start: Voxel, reach: int, most: int) -> list[Voxel]:
+def _flood(
+    p: np.ndarray, steps: np.ndarray, start: Voxel, reach: int | np.int64, most: int | np.int64
+) -> list[Voxel]:
     """The vessel voxels within `reach` steps of `start`, nearest first, or about the first `most` of them.
 
     Each one's count of steps, from 1, is written to `steps`, where 0 means not yet visited.

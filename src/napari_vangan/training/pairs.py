@@ -137,7 +137,7 @@ def centre_line_recall(found: Tensor, labels: Tensor) -> Tensor:
     offsets = torch.cartesian_prod(*[torch.arange(-1, 2, device=labels.device)] * len(shape))
     points = (labels[:, 0] & int(Label.CENTRE_LINE)).nonzero()
     places = (points[:, None, 1:] + offsets).clamp_(min=0).minimum(shape - 1)
-    around = (points[:, :1], 0, *places.unbind(-1))
+    around: tuple[Tensor | int, ...] = (points[:, :1], 0, *places.unbind(-1))
     along = (marked(labels[around], Label.CENTRE_LINE) @ offsets.abs().float()).argmax(1)
     section = (offsets.T[along] == 0) * marked(labels[around], Label.VESSEL)
     return found.new_zeros(len(found)).index_add(0, points[:, 0], (found[around] * section).amax(1))

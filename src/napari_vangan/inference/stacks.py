@@ -27,9 +27,12 @@ def prepare(
     image: Any, voxel_size: VoxelSize | None, settings: Settings, device: str | None = None
 ) -> tuple[IsotropicView, "Predictor"]:
     """Load the model, and find how the stack is to be shown to it."""
+    from napari_vangan.inference.beads import without_beads
     from napari_vangan.inference.predictor import Predictor
 
     predictor, box = Predictor(catalog.resolve(settings.model, 3), device), content(image)
+    if predictor.knows_tissue:
+        image = without_beads(image, voxel_size, box)
     acquisition = find_acquisition(image, voxel_size, settings, predictor, box)
     predictor.modality = acquisition.modality
     return IsotropicView(image, voxel_size, acquisition, wide=predictor.knows_tissue, box=box), predictor

@@ -72,11 +72,18 @@ class AcquisitionNet(nn.Module):
 
     def forward(self, views: Tensor) -> Evidence:
         """`views` is (scans, places, 3 planes, 3 channels, height, width)."""
+        return self.judge(self.describe(views))
+
+    def describe(self, views: Tensor) -> Tensor:
+        """Each view's learned features, and then its texture."""
         flat = views.flatten(0, 2).contiguous(memory_format=torch.channels_last)
-        scores = self.head(self.body(flat).mean((2, 3))) + self.texture(texture(flat[:, 0].contiguous()))
-        scores = scores.float().unflatten(0, views.shape[:3])
+        features = [self.body(flat).mean((2, 3)).float(), texture(flat[:, 0].contiguous())]
+        return torch.cat(features, 1).unflatten(0, views.shape[:3])
+
+    def judge(self, features: Tensor) -> Evidence:
+        scores = (self.head(features[..., :FEATURES]) + self.texture(features[..., FEATURES:])).float()
         weight, modality, depth, vessels, scale = scores.split(self.sizes, -1)
-        picks = torch.tensor(DIRECTION_SCORES, device=views.device).expand(*views.shape[:2], -1, -1)
+        picks = torch.tensor(DIRECTION_SCORES, device=features.device).expand(*features.shape[:2], -1, -1)
         weight = weight.clamp(-4, 4).softmax(1)  # over the places, so that each plane has its say
         parts = (modality, depth.gather(-1, picks), vessels, scale)
         return Evidence(*((part * weight).sum((1, 2)) for part in parts))

@@ -15,7 +15,7 @@ from napari_vangan.models.acquisition import AcquisitionNet
 from napari_vangan.training import acquisition, loop, pairs
 from napari_vangan.training.optimisers import Optimiser
 
-SCANS, VIEWS_EACH, STEPS, BATCH = 600, 12, 2500, 64
+SCANS, VIEWS_EACH, STEPS, BATCH = 600, 16, 5000, 64
 
 
 def described(task):
@@ -37,7 +37,7 @@ def main(start, out):
     with multiprocessing.get_context("spawn").Pool() as processes:
         made = processes.map(described, [(network, number) for number in range(SCANS)])
     examples, rng = [example for each in made for example in each], np.random.default_rng(0)
-    optimiser = Optimiser(torch.nn.ModuleList([network.head, network.texture]), 0.001, clip=1)
+    optimiser = Optimiser(torch.nn.ModuleList([network.head, network.texture]), 0.002, clip=1)
     for index in range(STEPS):
         batch = [examples[number] for number in rng.integers(len(examples), size=BATCH)]
         loss = acquisition.acquisition_loss(network.judge, batch, torch.device("cpu"))

@@ -13,6 +13,7 @@ SCALES = (1, 1.5, 2, 3, 4)  # how many times finer than its resolution needs a s
 DIRECTION_SCORES = ((4, 4, 0, 1, 2, 3), (0, 1, 4, 4, 2, 3), (0, 1, 2, 3, 4, 4))
 FEATURES = 128
 DIFFERENCES = {1: 4, 2: 4, 3: 2, 4: 2, 8: 2}  # the highest order that is taken at each lag
+EDGE_ORDERS = 8  # of the differences between neighbours that show where a spectrum ends
 
 
 class Evidence(NamedTuple):
@@ -57,6 +58,21 @@ def texture(slices: Tensor) -> Tensor:
     return torch.stack(found, 1).nan_to_num(0)
 
 
+def roll_off(slices: Tensor) -> Tensor:
+    """How each order of difference compares with the last, which shows where a slice's spectrum ends.
+
+    A view's compressed scale is undone first, since it adds harmonics beyond that end.
+    """
+    slices, found = slices.float().sinh().masked_fill(slices == 0, torch.nan), []
+    for steps in (slices, slices.mT):
+        sizes = []
+        for _ in range(EDGE_ORDERS):
+            steps = steps.diff(dim=1)
+            sizes.append((steps.abs() + 1e-5).log().nanmean((1, 2)))
+        found.append(4 * torch.stack(sizes, 1).diff())
+    return torch.cat(found, 1).nan_to_num(0)
+
+
 class AcquisitionNet(nn.Module):
     """Scores each view, and averages the scores with more weight on the views that show more."""
 
@@ -67,7 +83,7 @@ class AcquisitionNet(nn.Module):
         self.head = nn.Sequential(nn.Linear(FEATURES, 128), nn.ReLU(), nn.Linear(128, sum(self.sizes)))
         last = nn.Linear(128, sum(self.sizes))
         nn.init.zeros_(last.weight)
-        inputs = 4 * sum(DIFFERENCES.values())
+        inputs = 4 * sum(DIFFERENCES.values()) + 2 * (EDGE_ORDERS - 1)
         self.texture = nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), last)
 
     def forward(self, views: Tensor) -> Evidence:
@@ -77,7 +93,8 @@ class AcquisitionNet(nn.Module):
     def describe(self, views: Tensor) -> Tensor:
         """Each view's learned features, and then its texture."""
         flat = views.flatten(0, 2).contiguous(memory_format=torch.channels_last)
-        features = [self.body(flat).mean((2, 3)).float(), texture(flat[:, 0].contiguous())]
+        slices = flat[:, 0].contiguous()
+        features = [self.body(flat).mean((2, 3)).float(), texture(slices), roll_off(slices)]
         return torch.cat(features, 1).unflatten(0, views.shape[:3])
 
     def judge(self, features: Tensor) -> Evidence:

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from napari_vangan.inference import devices, views
 from napari_vangan.models.acquisition import SCALES, Evidence
+from napari_vangan.synth.fields import log_uniform
 from napari_vangan.training import patches
 from napari_vangan.training.simulated import MODALITY_SHARES, Pair
 
@@ -47,7 +48,7 @@ def stored_anyhow(pair: Pair, rng: np.random.Generator) -> Example:
     dark, scale = int(rng.random() < 0.35), int(rng.choice(len(SCALES), p=SCALE_SHARES))
     factor = SCALES[scale] * (rng.uniform(0.92, 1.08) if scale and rng.random() < 0.5 else 1)
     mode, centred = str(rng.choice(list(INTERPOLATIONS), p=list(INTERPOLATIONS.values()))), rng.random() < 0.6
-    fresh_noise = rng.uniform(0, 1.5) * (scale > 0 and rng.random() < 0.1)
+    fresh_noise = log_uniform(rng, 0.02, 1.5) * (scale > 0 and rng.random() < 0.25)  # or rounding
 
     def view(place: Sequence[float], axis: int) -> np.ndarray:
         pictures = views.project(

@@ -101,7 +101,7 @@ def test_file_save_keeps_the_voxel_size(viewer, tmp_path, kind):
     npe2.PluginManager.instance().discover()
     data = np.random.default_rng(0).integers(0, 300, (5, 8, 9))
     getattr(viewer, f"add_{kind}")(data, scale=(0.004, 0.02, 0.025), units="mm")
-    viewer.layers.save(str(tmp_path / "saved.tif"), selected=True)
+    viewer.layers.save(str(tmp_path / "saved.tif"), selected=True, plugin="napari-vangan")
     saved = io.read(tmp_path / "saved.tif")
     assert np.array_equal(saved.data, data)
     assert saved.voxel_size == pytest.approx((4, 20, 25))

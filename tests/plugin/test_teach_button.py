@@ -34,6 +34,7 @@ def panel(make, viewer, wait, tubes, wide, monkeypatch):
 def test_teaching_mends_every_open_scan_and_one_press_undoes_it(panel, viewer, wait, wide):
     other = panel.workspace.open(viewer.layers["other"]).session
     first, corrections = other.mask_layer.data.copy(), panel.chosen.session.history.array()
+    wait(panel, lambda: "corrected skeleton" in viewer.layers)
     added = []
     viewer.layers.events.inserted.connect(lambda event: added.append(event.value.name))
     panel.correct.model_name.setText("Our scope")

@@ -13,6 +13,7 @@ from napari_vangan.settings import Settings
 from napari_vangan.study import cluster, studying
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(folder, tmp_path):
     (folder / "bad.tif").write_text("no image")
     choices = {"sheet": folder / "sheet.csv", "settings": Settings()}

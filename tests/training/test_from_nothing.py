@@ -35,6 +35,7 @@ def test_the_light_is_read_from_the_vessels_and_bridges_depths_with_none():
     assert light[25:70:10] == pytest.approx(block[30:80:10, 5, 0], rel=0.1)
 
 
+@pytest.mark.slow
 def test_each_ablation_switch_changes_its_own_loss(scans, tmp_path):
     def first(**switch):
         work = scratch.training_unpaired(
@@ -50,6 +51,7 @@ def test_each_ablation_switch_changes_its_own_loss(scans, tmp_path):
     assert first(noise=False)["Dx"] != pytest.approx(full["Dx"], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_paper_preset_trains_on_unpaired_masks_and_segments(scans, tmp_path, monkeypatch):
     monkeypatch.setattr(paper, "WINDOW", 32)
     (tmp_path / "masks").mkdir()
@@ -93,6 +95,7 @@ finish(train(Path(sys.argv[1]), Path(sys.argv[2]), steps=2, device="cpu"))
 
 @pytest.mark.skipif(sys.platform != "linux", reason="torchrun is used on Linux")
 @pytest.mark.parametrize("job", ["train", "finetune"])
+@pytest.mark.slow
 def test_two_processes_under_torchrun_keep_the_same_weights(scans, tmp_path, job):
     (tmp_path / "worker.py").write_text(WORKER)
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]

@@ -30,6 +30,7 @@ def labelled(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_vesselmorph_goes_through_its_three_stages(labelled):
     steps = []
     work = vesselmorph.training(labelled, labelled / "out", steps=9)

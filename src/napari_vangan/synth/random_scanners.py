@@ -20,11 +20,12 @@ def random_scanner(modality: str, rng: np.random.Generator, ringing: bool = Fals
     """A scanner from the wide range that the bundled model learns from; with `ringing`, a narrow-band one."""
     between, spread, sometimes = rng.uniform, partial(log_uniform, rng), partial(_sometimes, rng)
     scanner = _instrument(modality, rng, ringing)
+    organs = 0.4 if scanner.has_full_view else ORGANS[modality] * (not scanner.axial_tail)
     scanner = replace(
         scanner,
         contrast=sometimes(0.12, between(0.3, 0.7), scanner.contrast),
         beads=int(sometimes(0.08, spread(1, 5))),
-        organs=int(sometimes(ORGANS[modality] * (not scanner.axial_tail), spread(1, 3.5))),
+        organs=int(sometimes(organs, spread(1, 3.5))),
         dye=sometimes(0.3 if modality == "microscopy" else 0.04, between(0.08, 0.45)),
         smoothing=sometimes(0.2, between(0.3, 0.75)),
     )
@@ -99,7 +100,7 @@ def _instrument(modality: str, rng: np.random.Generator, ringing: bool) -> Scann
         saturation=sometimes(0.08, between(0.5, 1), math.inf),
         margin=rng.random() < 0.05,
     )
-    if not ringing and rng.random() < {"rsom": 0.03, "pact": 0.55, "microscopy": 0.3}[modality]:
+    if not ringing and rng.random() < {"rsom": 0.03, "pact": 0.5, "microscopy": 0.25}[modality]:
         # A full view, in which vessels are only blurred, as in light-sheet microscopy or angiography.
         blur = spread(0.4, 1.8)
         return replace(

@@ -65,6 +65,11 @@ class Scanner:
     levels: int = 0  # quantisation steps up to a bright vessel; 0 for none
     margin: bool = False  # zero outside a round or slanted field of view
 
+    @property
+    def has_full_view(self) -> bool:
+        """Whether it only blurs, and alike in every direction."""
+        return self.aperture == 90 and not self.low_cut and self.axial_blur == self.focus
+
 
 SCANNERS = {
     "rsom": Scanner(

@@ -38,6 +38,7 @@ BATCHES = {
     (6, 64, 64, 12): 0.0125,
 }
 SLAB = 32  # a patch with a shorter side is a slab
+ACQUISITION_EVERY = 3  # steps; it has far less to learn than the segmenter
 ACQUISITION_SCANS = 10
 AVERAGED_STEPS = 400  # the memory of the weights' moving average
 
@@ -60,7 +61,7 @@ def ringing_pair(rng: np.random.Generator) -> Pair:
 
 
 def noise_pair(rng: np.random.Generator) -> Pair:
-    """Noise is at its most like vessels in a slab."""
+    """Noise is at its most like vessels in a slab, so slabs get more of it."""
     return simulated.empty_pair(int(rng.integers(len(MODALITIES))), rng)
 
 
@@ -70,7 +71,7 @@ class SimulatedPairs:
     def __init__(self, seed: int, size: int = 300, steps_each: int = 4, lead: int = 3) -> None:
         self.pool = patches.Pool(any_pair, (seed, loop.rank(), 1), size, steps_each, lead)
         self.ringing = patches.Pool(ringing_pair, (seed, loop.rank(), 4), 60, 40)
-        self.noise = patches.Pool(noise_pair, (seed, loop.rank(), 5), 20, 20)
+        self.noise = patches.Pool(noise_pair, (seed, loop.rank(), 5), 30, 10)
 
     def draw(
         self, step: int, shape: Sequence[int], rng: np.random.Generator, device: torch.device
@@ -106,7 +107,7 @@ class SimulatedPairs:
                 pair = self.pool.draw(step, rng)
         ringing = flat and rng.random() < 0.55
         scan, labels, modality, _ = self.ringing.draw(step, rng) if ringing else pair
-        if min(sides) < SLAB and rng.random() < 0.12:
+        if rng.random() < (0.12 if min(sides) < SLAB else 0.02):
             scan, labels, modality, _ = self.noise.draw(step, rng)
         if MODALITIES[modality] == "rsom":
             if rng.random() < 0.5:
@@ -209,7 +210,9 @@ class Pairs(loop.Recipe):
         """Take a step with a batch `times` the usual size, and return each network's loss."""
         count, *sides = list(BATCHES)[rng.choice(len(BATCHES), p=list(BATCHES.values()))]
         batch = self.pairs.draw(index, (times * count, *sides), rng, self.device)
-        losses = {"G": supervised_loss(self.learning["G"], *batch), "A": self._acquisition_loss(index, rng)}
+        losses = {"G": supervised_loss(self.learning["G"], *batch)}
+        if index % ACQUISITION_EVERY == 0:
+            losses["A"] = self._acquisition_loss(index, rng)
         average = get_ema_multi_avg_fn(1 - 1 / min(1 + index / 8, AVERAGED_STEPS))
         for name, loss in losses.items():
             self.optimisers[name].step(loss, loop.lr_factor(done, index, decay_from=0.25, warm_up=100))

@@ -14,8 +14,10 @@ from napari_vangan.synth.fields import blur, grain, log_uniform
 from napari_vangan.synth.tissue import shape_layers, thin_skin
 
 SHAPE = (96, 120, 120)
-MODALITY_SHARES = {"rsom": 0.57, "pact": 0.26, "microscopy": 0.17}
+MODALITY_SHARES = {"rsom": 0.64, "pact": 0.21, "microscopy": 0.15}
 TISSUE_SHARES = {"rsom": 0.5, "pact": 0.12, "microscopy": 0}  # of scans that show a surface under water
+DENSE = (0.06, 0.42)  # the share of vessel in a dense bed
+WIDEST_IN_FULL_VIEW = 45  # in voxels; there, the inside of a wider vessel would look just like an organ's
 VISIBLE = 0.08  # people label a microscope's out-of-focus light down to this share of a vessel's brightness
 
 
@@ -66,14 +68,14 @@ def random_vessels(
     )
 
 
-def even_bed(vessels: synth.Vessels, rng: np.random.Generator) -> synth.Vessels:
-    """Vessels of much one width, from sparse to dense."""
+def even_bed(vessels: synth.Vessels, fraction: float, rng: np.random.Generator) -> synth.Vessels:
+    """Vessels of much one width."""
     thinnest = log_uniform(rng, 3, 10)
     return replace(
         vessels,
-        kind=str(rng.choice(["tangle", "strings", "capillaries", "tumour"], p=[0.4, 0.25, 0.2, 0.15])),
+        kind=str(rng.choice(["tangle", "strings", "capillaries", "tumour"], p=[0.45, 0.2, 0.2, 0.15])),
         diameter=(thinnest, thinnest * rng.uniform(1, 2)),
-        fraction=min(rng.uniform(0.07, 0.65) ** 2, thinnest / 12),
+        fraction=min(fraction, thinnest / 12),
         tortuosity=log_uniform(rng, 0.02, 0.4),
         touching=True,
     )
@@ -120,8 +122,8 @@ def tissue_scene(modality: str, rng: np.random.Generator) -> Scene:
         papillae=rng.uniform(0, 3) * (rng.random() < 0.3),
         patch=rng.uniform(0.1, 0.4) * (rng.random() < 0.06),
     )
-    if rng.random() < 0.08:
-        vessels = even_bed(vessels, rng)
+    if rng.random() < 0.13:
+        vessels = even_bed(vessels, rng.uniform(*DENSE), rng)
     return Scene(within_reach(scanner, vessels, 0.75 * SHAPE[0]), vessels, tissue)
 
 
@@ -129,9 +131,14 @@ def random_scene(modality: str, rng: np.random.Generator, ringing: bool = False)
     """Vessels in a level block of tissue, and a scanner."""
     shape = SHAPE
     scanner, vessels = synth.random_scanner(modality, rng, ringing), random_vessels(modality, shape[0], rng)
-    full_view = scanner.aperture == 90 and not scanner.low_cut and scanner.axial_blur == scanner.focus
-    if rng.random() < (0.5 if full_view else 0.08 if modality == "rsom" else 0.16):
-        vessels = even_bed(vessels, rng)
+    if scanner.has_full_view and vessels.diameter[1] > WIDEST_IN_FULL_VIEW:
+        vessels = random_vessels(
+            modality, shape[0], rng, (vessels.diameter[0], rng.uniform(20, WIDEST_IN_FULL_VIEW))
+        )
+    if scanner.has_full_view and rng.random() < 0.45:
+        vessels = even_bed(vessels, rng.uniform(0.07, 0.65) ** 2, rng)
+    elif rng.random() < (0.08 if modality == "rsom" else 0.12):
+        vessels = even_bed(vessels, rng.uniform(*DENSE), rng)
     elif rng.random() < 0.07:
         vessels = replace(vessels, patch=rng.uniform(0.1, 0.4))
     if scanner.skin:
@@ -224,7 +231,9 @@ def imaged(
 def vessel_free(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
     """Noise of any grain, with or without haze."""
     field = grain(shape, rng.uniform(0.3, 3.8) ** 2 * rng.lognormal(0, rng.choice([0, 0.35]), 3), rng)
-    field = (field, np.abs(field), np.maximum(field, 0), np.exp(field / 2))[rng.integers(4)]
+    field = (field, np.abs(field), np.maximum(field, 0), np.exp(field / 2))[
+        rng.choice(4, p=[0.2, 0.4, 0.2, 0.2])
+    ]
     if rng.random() < 0.4:
         field += log_uniform(rng, 0.02, 3) * grain(shape, 0, rng)
     if rng.random() < 0.4:

@@ -34,14 +34,15 @@ def panel(make, viewer, wait, tubes, wide, monkeypatch):
 def test_teaching_mends_every_open_scan_and_one_press_undoes_it(panel, viewer, wait, wide):
     other = panel.workspace.open(viewer.layers["other"]).session
     first, corrections = other.mask_layer.data.copy(), panel.chosen.session.history.array()
-    wait(panel, lambda: "corrected skeleton" in viewer.layers)
     added = []
     viewer.layers.events.inserted.connect(lambda event: added.append(event.value.name))
     panel.correct.model_name.setText("Our scope")
     panel.correct.teach_button.click()
     wait(panel)
     assert "2 open scans now use the model Our scope" in panel.status.text()
-    assert added == ["corrected preview"] and added[0] not in viewer.layers
+    # The new mask's skeleton comes when it is measured, which may be by now.
+    assert added in (["corrected preview"], ["corrected preview", "corrected skeleton"])
+    assert "corrected preview" not in viewer.layers
     assert f1(other.result.mask, wide[:, ::-1]) > f1(first > 0, wide[:, ::-1]) + 0.1
     assert other.settings.model == catalog.known_models(3)["Our scope"] == panel.segment.fields["model"].value
 

@@ -118,3 +118,14 @@ def test_the_box_round_one_vessel_is_no_frame():
     image = np.zeros_like(NOISE)
     image[10:16, 20:26, 5:60] = NOISE[:6, :6, :55]
     assert image[content_box(image)].shape == image.shape
+
+
+def test_padding_is_the_same_when_it_is_found_in_slabs(monkeypatch):
+    z, y, x = np.ogrid[:200, :48, :48]
+    scan = np.random.default_rng(0).normal(size=(200, 48, 48)) * (
+        np.hypot(y - 24, x - 24) < 18 + 8 * np.sin(z / 20)
+    )
+    whole = scanned_region(scan)
+    monkeypatch.setattr("napari_vangan.io.tissue._SLAB_VOXELS", 1)
+    assert not whole.all()
+    np.testing.assert_array_equal(scanned_region(scan), whole)

@@ -60,7 +60,7 @@ def find_acquisition(
         # Cubes of the likely lateral spacing, but in the stored order.
         lateral = min(np.delete(voxel_size, axis)) / min(voxel_size[1:]) if voxel_size else 1
         stored = replace(acquisition, depth="+z", scale=acquisition.scale * lateral)
-        view = IsotropicView(image, voxel_size, stored, wide=True, box=box)
+        view = IsotropicView(image, voxel_size, stored, wide=True, box=box, sample=views.SAMPLE)
         return predictor.evidence(views.views_of(view, places)) if view.levels.scale else None
 
     if (evidence := look(found)) is None:

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from napari_vangan.errors import InputError
 
-TILE_VOXELS = 17_000_000
+TILE_VOXELS = 30_000_000
 CUDA_TILE_VOXELS = 64_000_000
 BYTES_PER_VOXEL = 160  # at most, while the segmenter runs in float32
 _APPLE_GPU = threading.RLock()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from napari_vangan import io
-from napari_vangan.inference.normalise import estimate_levels, sample_rows
+from napari_vangan.inference.normalise import SAMPLE, estimate_levels, sample_rows
 from napari_vangan.inference.resampling import Resampler, cube_shape
 from napari_vangan.inference.tiling import Box, sides
 from napari_vangan.inference.upright import Upright
@@ -35,6 +35,8 @@ class IsotropicView:
         Use `Levels.tied_to_noise`, as models of the tissue preset need.
     box : tuple of slices, optional
         `content(image)`, if it is known.
+    sample : int
+        About how many voxels the levels are estimated from.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class IsotropicView:
         *,
         wide: bool = False,
         box: Box | None = None,
+        sample: int = SAMPLE,
     ) -> None:
         self.acquisition = acquisition
         self.image = Upright(image, acquisition.depth)
@@ -53,7 +56,9 @@ class IsotropicView:
             sides(self.box), voxel_size and self.image.swapped(voxel_size), acquisition.scale
         )
         lag = max(round(2 * sides(self.box)[2] / self.shape[2]), 1)
-        levels = estimate_levels(sample_rows(self.image, self.box), lag, dark=acquisition.vessels == "dark")
+        levels = estimate_levels(
+            sample_rows(self.image, self.box, sample), lag, dark=acquisition.vessels == "dark"
+        )
         self.levels = levels.tied_to_noise() if wide else levels
         self.to_cubes = Resampler(sides(self.box), self.shape)
         self.to_scan = Resampler(self.shape, sides(self.box))

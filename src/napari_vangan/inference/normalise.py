@@ -48,10 +48,10 @@ class Levels:
         return remove_hot_voxels(self.apply(block), HOT * max(self.bright / self.scale, 1), self.limit)
 
 
-def sample_rows(image: Any, box: tuple[slice, ...]) -> np.ndarray:
+def sample_rows(image: Any, box: tuple[slice, ...], sample: int = SAMPLE) -> np.ndarray:
     """Whole rows from all over the box, read in one slice so that lazy arrays need not fit in memory."""
     depth, height, width = (side.stop - side.start for side in box)
-    thinning = depth * height * width / SAMPLE
+    thinning = depth * height * width / sample
     z_step = max(1, min(int(math.sqrt(thinning) / 2), depth // 16))
     y_step = max(1, int(thinning / z_step))
     z, y, x = box
@@ -87,7 +87,8 @@ def estimate_levels(rows: np.ndarray, lag: int = 2, *, dark: bool = False) -> Le
 
 def remove_hot_voxels(block: np.ndarray, hot: float, limit: float) -> np.ndarray:
     """In place, level lone voxels beyond ±`hot` that far exceed their neighbours, and clip the rest."""
-    beyond = [np.flatnonzero(np.abs(plane) > hot) + index * plane.size for index, plane in enumerate(block)]
+    flat, part = block.reshape(-1), 2**18  # each part stays in the cache
+    beyond = [np.flatnonzero(np.abs(flat[at : at + part]) > hot) + at for at in range(0, flat.size, part)]
     suspects = np.unravel_index(np.concatenate(beyond), block.shape)
     around = []
     for axis, size in enumerate(block.shape):

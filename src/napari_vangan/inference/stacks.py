@@ -81,7 +81,7 @@ def _by_tiles(request: Request, view: IsotropicView, predictor: "Predictor") -> 
         return out.stored_box(where)
 
     # Where the scan's own voxels are much finer than the cubes, it is they that fill memory.
-    finer = max(math.prod(sides(view.box)) / math.prod(view.shape) / 5, 1)
+    finer = max(math.prod(sides(view.box)) / math.prod(view.shape) / 2.5, 1)
     budget = int((request.tile_voxels or tile_voxels(predictor.device)) / finer)
     for where, done in tiled(process, view.shape, view.to_scan.needs(wanted), budget, HALO):
         yield Progress("Segmenting", done, TileDone(request.out, where))

@@ -68,11 +68,12 @@ def scanned_region(image: Any, vessels: np.ndarray | None = None) -> np.ndarray 
     if not (is_framed or has_solid_blank) or is_mask(image):
         return None
     blank = _is_blank(content, fill)
-    if vessels is not None and 2 * np.count_nonzero(vessels[box] & ~blank) > np.count_nonzero(~blank):
+    measured = blank.size - np.count_nonzero(blank)
+    if vessels is not None and 2 * np.count_nonzero(~blank[vessels[box]]) > measured:
         return None
     region = np.zeros(image.shape, bool)
     if has_solid_blank:
-        region[box] = inside = ~_solid(blank, _SOLID)
+        inside = np.logical_not(_solid(blank, _SOLID), out=region[box])
         if inside.mean() >= _MIN_FILL and _is_cut_off(content, inside, fill):
             return region
     region[box] = True
@@ -149,8 +150,14 @@ def _solid(blank: np.ndarray, side: int) -> np.ndarray:
 
     This is a morphological opening, many times faster than scipy's.
     """
-    fits = _eroded(np.pad(blank, side - 2, constant_values=True), side)
-    return ~_eroded(np.pad(~fits, 1, constant_values=True), side)
+    solid, step = np.empty_like(blank), max(_SLAB_VOXELS // blank[0].size, 4 * side)
+    for start in range(0, len(blank), step):  # in slabs, to spare memory
+        low = max(start - side, 0)
+        fits = _eroded(np.pad(blank[low : start + step + side], side - 2, constant_values=True), side)
+        solid[start : start + step] = ~_eroded(np.pad(~fits, 1, constant_values=True), side)[start - low :][
+            :step
+        ]
+    return solid
 
 
 def _eroded(mask: np.ndarray, side: int) -> np.ndarray:

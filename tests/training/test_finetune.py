@@ -148,7 +148,9 @@ POOR = evidence(0.7, real=(100, 0.12, 10), simulated=(100, 0.13, 10))
         (POOR, evidence(0.73), validation.NO_GAIN),
         (POOR._replace(control=0.8), evidence(0.85), validation.NO_GAIN),
         (POOR, evidence(0.85, real=(80, 0.13, 10)), validation.NO_TRANSFER),
-        (POOR, evidence(0.85, real=(80, 0.08, 14)), validation.NO_TRANSFER),
+        (POOR, evidence(0.85, real=(80, 0.08, 24)), validation.NO_TRANSFER),
+        (POOR, evidence(0.85, real=(80, 0.11, 9)), validation.NO_TRANSFER),
+        (POOR, evidence(0.85, real=(80, 0.11, 3)), None),
         (POOR, evidence(0.85, real=(40, 0.08, 10)), validation.NO_TRANSFER),
     ],
 )

@@ -24,7 +24,11 @@ TROUBLE = (
 FAIR = 0.75  # with a lower F1 under a plain scanner, the simulation labels what cannot be seen
 MENDED = 0.3  # the least share of that which the new model must win back
 ALIKE = 2.0  # the most that a figure on the user's scans may differ from that on the simulation, as a factor
-MORE_PIECES = 1.1  # the most that their number may grow, as a factor
+CLEARLY = (
+    0.75  # doubt or pieces on the scans must fall to this share. A harmful run lowers doubt a little too
+)
+CHANCE_PIECES = 3  # that come and go between two equally good models
+MORE_PIECES = 2  # the most that the pieces may multiply. Parting false contacts adds some
 
 FAMILIAR = "Nothing was found in these scans that troubles the model"
 UNLIKE = "These scans could not be simulated closely enough to learn from"
@@ -101,10 +105,17 @@ def objection_to(new: Evidence, old: Evidence) -> str | None:
     gain = new.score - old.score - max(new.control - old.control, 0)
     if gain < MENDED * (old.control - old.score):
         return NO_GAIN
-    changes = (1 - f1(new.real.voxels, old.real.voxels), 1 - f1(new.simulated.voxels, old.simulated.voxels))
-    surer = new.real.doubt < old.real.doubt and _alike(new.real.doubt, new.simulated.doubt)
+    change, expected = (
+        1 - f1(new.real.voxels, old.real.voxels),
+        1 - f1(new.simulated.voxels, old.simulated.voxels),
+    )
+    surer = new.real.doubt <= min(old.real.doubt, ALIKE * new.simulated.doubt)
+    clear = (
+        new.real.doubt <= CLEARLY * old.real.doubt
+        or new.real.pieces + CHANCE_PIECES <= CLEARLY * old.real.pieces
+    )
     whole = new.real.pieces <= MORE_PIECES * old.real.pieces + 1
-    return None if surer and whole and _alike(*changes) else NO_TRANSFER
+    return None if surer and clear and whole and change <= ALIKE * expected else NO_TRANSFER
 
 
 def _alike(first: float, second: float) -> bool:

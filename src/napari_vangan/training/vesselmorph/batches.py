@@ -19,11 +19,11 @@ from napari_vangan.training.vesselmorph.supply import batch_size, supply, turned
 PATCH = 128
 # For each kind of picture: its patches in a batch, and the steps between new pictures.
 KINDS = {
-    "photograph": (3.8, 4),
-    "angiogram": (1.3, 14),
+    "photograph": (3.6, 5),
+    "angiogram": (1.1, 14),
     "photoacoustic": (1.4, 14),
     "fluorescent": (1.1, 18),
-    "projection": (1.4, 9),
+    "projection": (1.8, 9),
 }
 BATCH = 9
 

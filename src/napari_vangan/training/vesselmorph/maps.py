@@ -73,13 +73,15 @@ def fluorescent(rng: np.random.Generator) -> Example:
     grey, cover = np.zeros((2, *shape), np.float32)
     for layer in range(2):
         kind = "tree" if not layer and rng.random() < 0.4 else "capillaries"
-        widest = width * (log_uniform(rng, 1.3, 4) if kind == "tree" else 1.5)
+        widest = width * (log_uniform(rng, 1.3, 7) if kind == "tree" else 1.5)
         part, tones = grown(shape, kind, (0.8 * width, widest), rng.uniform(0.07, 0.18), rng)
         core = blur(part, width / 3) ** 2
         shown = (
             part * (1 + rng.uniform(-0.55, 0.8) * core) * np.exp(rng.uniform(0.15, 0.5) * blur(tones, 1.5))
         )
-        shown = blur(shown, focus * (1 + layer * rng.uniform(0, 0.5))) * (rng.uniform(0.3, 1) if layer else 1)
+        shown = blur(shown, focus * (1 + layer * rng.uniform(0, 0.5))) * (
+            log_uniform(rng, 0.15, 1) if layer else 1
+        )
         grey, cover = np.maximum(grey, shown), np.maximum(cover, part)
     grey *= np.exp(rng.uniform(0.05, 0.3) * grain(shape, rng.uniform(1.5, 6), rng))
     grey *= np.exp(rng.uniform(0.05, 0.4) * grain(shape, rng.uniform(12, 60), rng))

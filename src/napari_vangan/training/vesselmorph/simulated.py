@@ -24,7 +24,7 @@ def projection(rng: np.random.Generator) -> np.ndarray:
 
 
 def _projection(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    modality = str(rng.choice(["rsom", "pact", "microscopy"], p=[0.66, 0.26, 0.08]))
+    modality = str(rng.choice(["rsom", "pact", "microscopy"], p=[0.5, 0.22, 0.28]))
     shape = (int(rng.choice([48, 64, 72])), 128, 128)
     scene = simulated.any_scene(modality, rng)
     scanner, vessels, tissue = scene.scanner, scene.vessels, scene.tissue
@@ -43,8 +43,8 @@ def _projection(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     decay = max(scanner.decay, shape[0] / -np.log(floor))
     scanner = replace(scanner, decay=decay, skin=min(scanner.skin, log_uniform(rng, 0.08, 0.5)), margin=False)
     network = synth.grow(shape, vessels, rng, tissue)
-    scan, _ = simulated.imaged(network, scanner, modality, rng)
-    return scan.max(0), network.mask.max(0)
+    scan, labels = simulated.imaged(network, scanner, modality, rng)
+    return scan.max(0), (labels & int(simulated.Label.VESSEL)).any(0)
 
 
 def shown(pair: np.ndarray, side: int, rng: np.random.Generator) -> Example:

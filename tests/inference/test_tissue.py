@@ -119,3 +119,9 @@ def test_an_upright_view_reads_and_writes_the_same_voxels(depth):
     Upright(array, depth)[box] = -whole[box]
     assert (whole[box] < 0).all()
     assert (array < 0).sum() == whole[box].size
+
+
+def test_a_faint_skin_over_a_dense_bed_is_found():
+    bed = {"kind": "tangle", "touching": True, "diameter": (4, 7), "fraction": 0.19}
+    sample = synth.sample("tumour", (48, 80, 80), [0, 3], melanin=0.3, **bed)
+    assert np.abs(found(sample.scan).surface - sample.surface).mean() < 3

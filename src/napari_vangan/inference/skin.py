@@ -8,6 +8,8 @@ from napari_vangan.inference.tiling import sides
 
 REACH = 6  # half-size voxels from a column's brightest epidermis that still belong to it
 THINNEST = 0.3  # a column with less epidermis, in half-size voxels, shows none
+FAINTEST = 0.04  # or with less than this, if the columns' peaks form one sheet, as over a dense bed
+UNBROKEN = 0.9  # they do if this share of them lies within a voxel of their neighbours' median
 COVERAGE = 0.4  # skin shows in at least this share of the columns
 STRAY = 2.5  # a column that lies this far from its neighbours' median has found something else
 SMOOTHING = 1.5
@@ -19,15 +21,21 @@ def skin_sheets(epidermis: np.ndarray, view: IsotropicView) -> tuple[np.ndarray,
     `epidermis` covers `view` at half its size. Each column gives the centre and the thickness of its band.
     Columns that show none, as on a steep flank, take their neighbours'.
     """
-    if np.mean(epidermis.sum(axis=0) > THINNEST) < COVERAGE:
+    totals = epidermis.sum(axis=0)
+    if np.mean(totals > FAINTEST) < COVERAGE:
         return None
     from scipy import ndimage
 
+    peaks = epidermis.argmax(axis=0)
+    unbroken = np.mean(np.abs(peaks - ndimage.median_filter(peaks, 7)) <= 1) >= UNBROKEN
+    least = np.clip(np.median(totals) / 2, FAINTEST, THINNEST) if unbroken else THINNEST
+    if np.mean(totals > least) < COVERAGE:
+        return None
     z = np.arange(len(epidermis), dtype=np.float32)[:, None, None]
-    band = epidermis * (np.abs(z - epidermis.argmax(axis=0).astype(np.float32)) <= REACH)
+    band = epidermis * (np.abs(z - peaks.astype(np.float32)) <= REACH)
     thickness = band.sum(axis=0)
     centre = (band * z).sum(axis=0) / np.maximum(thickness, 1e-6)
-    seen = thickness > THINNEST
+    seen = thickness > least
 
     def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
         return values[

@@ -85,7 +85,6 @@ def dashed_scans(tmp_path, monkeypatch):
     monkeypatch.setattr(validation, "VIEW", (48, 64, 64))
     monkeypatch.setattr(simulated, "SHAPE", (48, 56, 56))
     monkeypatch.setattr(fitted_simulator, "TRIAL_SIDE", 56)
-    monkeypatch.setattr(adaptation, "REHEARSALS", 4)
     for seed in range(6):
         io.write_tiff(tmp_path / "dashed" / f"{seed}.tif", dashed(seed)[0], (20, 20, 20))
     return tmp_path / "dashed"

@@ -24,9 +24,8 @@ TROUBLE = (
 FAIR = 0.75  # with a lower F1 under a plain scanner, the simulation labels what cannot be seen
 MENDED = 0.3  # the least share of that which the new model must win back
 ALIKE = 2.0  # the most that a figure on the user's scans may differ from that on the simulation, as a factor
-CLEARLY = (
-    0.75  # doubt or pieces on the scans must fall to this share. A harmful run lowers doubt a little too
-)
+# Doubt or pieces on the scans must fall to this share, since a harmful run lowers doubt a little too.
+CLEARLY = 0.75
 CHANCE_PIECES = 3  # that come and go between two equally good models
 MORE_PIECES = 2  # the most that the pieces may multiply. Parting false contacts adds some
 
@@ -105,10 +104,8 @@ def objection_to(new: Evidence, old: Evidence) -> str | None:
     gain = new.score - old.score - max(new.control - old.control, 0)
     if gain < MENDED * (old.control - old.score):
         return NO_GAIN
-    change, expected = (
-        1 - f1(new.real.voxels, old.real.voxels),
-        1 - f1(new.simulated.voxels, old.simulated.voxels),
-    )
+    change = 1 - f1(new.real.voxels, old.real.voxels)
+    expected = 1 - f1(new.simulated.voxels, old.simulated.voxels)
     surer = new.real.doubt <= min(old.real.doubt, ALIKE * new.simulated.doubt)
     clear = (
         new.real.doubt <= CLEARLY * old.real.doubt

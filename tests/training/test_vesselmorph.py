@@ -64,7 +64,7 @@ def test_training_can_go_on_from_a_model(labelled):
 def test_every_kind_of_picture_is_brighter_where_it_is_labelled(labelled, kind):
     sources, gains = finish(run.reading(labelled)), []
     for seed in range(3):
-        grey, label, inside = batches.example(sources, kind, np.random.default_rng(seed))
+        grey, label, inside, _ = batches.example(sources, kind, np.random.default_rng(seed))
         level, vessel = batches.levelled(grey, inside)[0], label > 0.5
         if vessel.any():
             gains.append(level[vessel].mean() - np.median(level[inside & ~vessel]))

@@ -28,6 +28,7 @@ class Label(IntFlag):
     CENTRE_LINE = 2
     NEAR = 4  # in a vessel, or within a voxel of one
     EPIDERMIS = 8
+    HAIR = 16  # marked in pictures only
 
 
 class Pair(NamedTuple):

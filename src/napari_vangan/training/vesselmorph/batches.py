@@ -21,15 +21,21 @@ PATCH = 128
 KINDS = {
     "photograph": (3.6, 5),
     "angiogram": (1.1, 14),
-    "photoacoustic": (1.4, 14),
+    "photoacoustic": (1.9, 10),
     "fluorescent": (1.1, 18),
     "projection": (1.8, 9),
 }
+HAIRY = {"photoacoustic": 0.7, "projection": 0.3}  # the share of these pictures that have hairs
 BATCH = 9
 
 
 def example(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) -> Example:
     """A random picture of one of the `KINDS`."""
+    picture = _hairless(sources, kind, rng)
+    return maps.with_hair(picture, rng) if rng.random() < HAIRY.get(kind, 0) else picture
+
+
+def _hairless(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) -> Example:
     if kind == "projection":
         return simulated.shown(simulated.projection(rng), PATCH, rng)
     if kind == "fluorescent":
@@ -42,16 +48,17 @@ def example(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) ->
     return make(sources[int(rng.integers(len(sources)))], rng)
 
 
-def marks(mask: np.ndarray) -> np.ndarray:
+def marks(mask: np.ndarray, hair: np.ndarray | bool = False) -> np.ndarray:
     """Each pixel's `Label`."""
-    layers = (mask, morphology.skeletonize(mask), ndimage.maximum_filter(mask, 3))
-    bits = (Label.VESSEL, Label.CENTRE_LINE, Label.NEAR)
+    near = ndimage.maximum_filter(mask, 3)
+    layers = (mask, morphology.skeletonize(mask), near, hair & ~near)
+    bits = (Label.VESSEL, Label.CENTRE_LINE, Label.NEAR, Label.HAIR)
     return np.tensordot(np.array(bits, np.uint8), np.array(layers, np.uint8), 1)
 
 
 def _layers(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) -> np.ndarray:
-    grey, label, inside = example(sources, kind, rng)
-    return np.array([*levelled(grey, inside), label, marks(label > 0.5)], np.float16)
+    grey, label, inside, hair = example(sources, kind, rng)
+    return np.array([*levelled(grey, inside), label, marks(label > 0.5, hair)], np.float16)
 
 
 class Batches:

@@ -140,6 +140,9 @@ def recorded(light: np.ndarray, contrast: float, rng: np.random.Generator) -> np
         )
     if rng.random() < 0.3:
         light = np.maximum(light, 0) ** log_uniform(rng, 0.65, 1.4)
+    if rng.random() < 0.12:  # few grey levels, as in a dark or an indexed picture
+        step = contrast * log_uniform(rng, 0.1, 0.6)
+        light = np.round(light / step) * step
     if rng.random() < 0.3:
         top, file = max(float(light.max()), 0.5), io.BytesIO()
         pixels = np.rint(np.moveaxis(light, 0, -1).clip(0) * (255 / top)).astype(np.uint8)

@@ -5,22 +5,29 @@ import numpy as np
 from napari_vangan.inference.pictures.levels import scaled
 from napari_vangan.synth import raster
 from napari_vangan.synth.fields import log_uniform
-from napari_vangan.training.vesselmorph.growing import Shape, grown
+from napari_vangan.training.vesselmorph.growing import grown
 from napari_vangan.training.vesselmorph.photographs import SIDE, Example, Labelled, as_drawn, enlarged
 from napari_vangan.training.vesselmorph.simulated import traced
 from napari_vangan.training.vesselmorph.textures import blots, blur, grain
 
 
-def _hairs(shape: Shape, rng: np.random.Generator) -> np.ndarray:
-    """Long, smooth, even lines that never branch."""
+def with_hair(example: Example, rng: np.random.Generator) -> Example:
+    """Under long, smooth, even lines that never branch, and are bright for their width."""
+    grey, shape = example.grey, example.grey.shape
     inward, tones = np.full((1, *shape), raster.OUTSIDE, np.float32), np.zeros((1, *shape), np.float32)
-    along = np.linspace(-0.5, 0.5, 40)
-    for _ in range(rng.integers(1, 5)):
-        bearing = rng.uniform(0, 2 * np.pi) + rng.normal(0, 0.7) * along
-        path = np.cumsum(np.stack([0 * along, np.sin(bearing), np.cos(bearing)], 1) * rng.uniform(3, 12), 0)
-        path += (0, *rng.uniform(0, shape)) - path[20]
-        raster.draw(inward, tones, path, np.full(len(path), rng.uniform(0.6, 2)), log_uniform(rng, 0.6, 3))
-    return np.clip(inward[0] + 0.5, 0, 1) * tones[0]
+    along = np.linspace(-0.5, 0.5, 60)
+    for _ in range(rng.integers(1, 2 + max(shape) // 80)):
+        bearing = rng.uniform(0, 2 * np.pi) + rng.normal(0, rng.choice([0.15, 0.8])) * along
+        path = np.cumsum(np.stack([0 * along, np.sin(bearing), np.cos(bearing)], 1) * rng.uniform(3, 9), 0)
+        path += (0, *rng.uniform(0, shape)) - path[30]
+        raster.draw(inward, tones, path, np.full(len(path), rng.uniform(0.6, 2.2)), log_uniform(rng, 0.8, 3))
+    cover, floor = np.clip(inward[0] + 0.5, 0, 1), np.median(grey)
+    bright = np.percentile(grey[example.label >= example.label.max() / 2], 80) - floor
+    speckle = np.exp(rng.uniform(0, 0.2) * grain(shape, log_uniform(rng, 0.5, 8), rng))
+    glow = blur(cover * tones[0] * speckle, rng.uniform(0.4, 1.3)) * bright
+    # It hides what lies under it, but not the noise.
+    added = np.maximum(glow - np.maximum(blur(grey, 1.5) - floor, 0), 0)
+    return example._replace(grey=grey + added, hair=cover > 0.5)
 
 
 def photoacoustic(source: Labelled, rng: np.random.Generator) -> Example:
@@ -49,8 +56,6 @@ def photoacoustic(source: Labelled, rng: np.random.Generator) -> Example:
         grey = np.maximum(grey, pools) + 0.15 * np.minimum(grey, pools)
     # Red cells pass a capillary one by one, so it shows as a string of beads.
     grey *= np.exp(rng.uniform(0, 0.5) * (1 - 0.6 * calibre) * grain(shape, rng.uniform(0.5, 2.5), rng))
-    if rng.random() < 0.5:
-        grey = np.maximum(grey, _hairs(shape, rng) * np.exp(rng.uniform(0, 0.2) * grain(shape, 8, rng)))
     grey = blur(grey, rng.uniform(0.3, 1.3))
     grey += log_uniform(rng, 0.01, 0.2) * np.abs(grain(shape, rng.uniform(15, 50), rng))
     clutter = np.abs(grain(shape, tuple(rng.uniform(0.6, 2.5, 2)), rng)) * log_uniform(rng, 0.005, 0.08)

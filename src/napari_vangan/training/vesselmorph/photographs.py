@@ -35,6 +35,7 @@ class Example(NamedTuple):
     grey: np.ndarray  # with bright vessels
     label: np.ndarray  # from 0 to 1
     inside: np.ndarray  # the field of view
+    hair: np.ndarray | bool = False  # where one lies
 
 
 def main_width(mask: np.ndarray) -> float:

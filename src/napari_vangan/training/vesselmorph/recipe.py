@@ -13,8 +13,9 @@ from napari_vangan.models import storage
 from napari_vangan.models.vesselmorph import VesselMorph
 from napari_vangan.training import loop, losses
 from napari_vangan.training.optimisers import Optimiser
-from napari_vangan.training.pairs import paired_loss
+from napari_vangan.training.pairs import marked, paired_loss
 from napari_vangan.training.reports import Step
+from napari_vangan.training.simulated import Label
 from napari_vangan.training.vesselmorph.batches import Batches
 
 STAGES = {"intensity": (0, 0.66), "structure": (0.66, 0.88), "fusion": (0.88, 1)}  # shares of the run
@@ -25,6 +26,7 @@ TITLES = {
 }
 SIMILARITY_WEIGHT = 5
 CONNECTIVITY_WEIGHT = 0.4  # of the loss that stacks learn with
+HAIR_WEIGHT = 14  # hair covers so few pixels that the other terms would let it pass for vessel
 RATE, RATE_FROM_MODEL = 0.004, 0.0025
 SWAP_SIDE, SWAP_CHANCE = 32, 0.2
 
@@ -33,7 +35,8 @@ def segmentation_loss(logits: Tensor, shares: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy and Dice with each pixel's share of vessel, and connectivity with its `Label`."""
     entropy = functional.binary_cross_entropy_with_logits(logits, shares)
     dice = torch.vmap(losses.soft_dice)(logits.sigmoid(), shares, smooth=300).mean()
-    return 2 * entropy + 1 - dice + CONNECTIVITY_WEIGHT * paired_loss(logits, labels)
+    on_hair = (functional.softplus(logits) * marked(labels, Label.HAIR)).mean()
+    return 2 * entropy + HAIR_WEIGHT * on_hair + 1 - dice + CONNECTIVITY_WEIGHT * paired_loss(logits, labels)
 
 
 def similarity_loss(student: Tensor, teacher: Tensor) -> Tensor:

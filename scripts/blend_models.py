@@ -9,10 +9,12 @@ import sys
 from pathlib import Path
 
 from napari_vangan.models import storage
+from napari_vangan.training import checkpoints
 
 
 def main(earlier, later, share, out):
     first, (config, tensors) = storage.load(Path(earlier))[1], storage.load(Path(later))
+    tensors = checkpoints.with_weights(tensors, {})
     for name, weight in tensors.items():
         if name.startswith("G."):
             tensors[name] = first[name].float().lerp(weight.float(), float(share)).to(weight.dtype)

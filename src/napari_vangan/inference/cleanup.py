@@ -7,6 +7,7 @@ network saw something. Vessels that pass each other have no tip there, and so st
 import heapq
 import math
 from itertools import product
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -22,10 +23,20 @@ GAP_COST = 12.0  # the most that a bridge's sum of −log(2p), over its length, 
 CONE = 0.35  # the least cosine between a tip's direction and a step away from it
 FADED = 0.2  # what is left of a speck's probabilities
 
+UNVISITED, FARTHEST = 1, 2**16 - 1
 _STEPS = tuple(step for step in product((-1, 0, 1), repeat=3) if any(step))
 Voxel = tuple[int, int, int]
 # Plain loops and tuples below, where array expressions would take numba seconds to compile.
 _compiled = numba.njit(cache=True, nogil=True)
+
+
+class Grid(NamedTuple):
+    """The mask with a rim of one voxel, so that a flood through it needs no check of bounds."""
+
+    state: np.ndarray  # 0 for background, `UNVISITED` for vessel, or more by a flood's count of steps, from 1
+    flat: np.ndarray  # the same in one row, where an index stands for a voxel
+    around: np.ndarray  # from an index to its 26 neighbours'
+    queue: np.ndarray  # the last flood's indices, nearest first
 
 
 def clean_up(probabilities: np.ndarray) -> None:
@@ -36,14 +47,20 @@ def clean_up(probabilities: np.ndarray) -> None:
     probabilities : numpy.ndarray
         float32, (z, y, x), in cubic voxels.
     """
-    vessel = np.flatnonzero(probabilities > THRESHOLD)
-    if not vessel.size:
+    found = np.flatnonzero(probabilities > THRESHOLD)
+    if not found.size:
         return
-    steps = np.zeros(probabilities.shape, np.int32)  # one array for all, since a fresh one is slow to touch
-    candidates = vessel[_farthest_voxels(probabilities, vessel, steps)]
-    steps.ravel()[vessel] = 0
-    _close_gaps(probabilities, candidates, steps, np.zeros(steps.shape, bool), GAP_COST)
-    _fade_specks(probabilities, vessel, steps, SPECK)
+    state = np.zeros([side + 2 for side in probabilities.shape], np.uint16)
+    rows = found // probabilities.shape[2]
+    vessel = found + 2 * rows + 2 * state.shape[2] * (rows // probabilities.shape[1]) + _index(state, (0, 0, 0))
+    state.ravel()[vessel] = UNVISITED
+    around = np.dot(_STEPS, state.strides) // state.itemsize
+    # Only the part that a flood fills takes any memory.
+    grid = Grid(state, state.ravel(), around, np.empty(probabilities.size + 1, np.intp))
+    candidates = vessel[_farthest_voxels(grid, vessel)]
+    grid.flat[vessel] = UNVISITED
+    _close_gaps(probabilities, grid, candidates, np.zeros(state.size, bool), GAP_COST)
+    _fade_specks(probabilities, grid, vessel, SPECK)
 
 
 @_compiled
@@ -52,60 +69,57 @@ def _inside(p: np.ndarray, z: int, y: int, x: int) -> bool:
 
 
 @_compiled
-def _flood(
-    p: np.ndarray, steps: np.ndarray, start: Voxel, reach: int | np.int64, most: int | np.int64
-) -> list[Voxel]:
-    """The vessel voxels within `reach` steps of `start`, nearest first, or about the first `most` of them.
+def _index(state: np.ndarray, voxel: Voxel) -> int:
+    return ((voxel[0] + 1) * state.shape[1] + voxel[1] + 1) * state.shape[2] + voxel[2] + 1
 
-    Each one's count of steps, from 1, is written to `steps`, where 0 means not yet visited.
-    """
-    found, done = [start], 0
-    steps[start] = 1
-    while done < len(found) <= most:
-        z, y, x = found[done]
+
+@_compiled
+def _voxel(state: np.ndarray, index: int) -> Voxel:
+    row, x = divmod(index, state.shape[2])
+    z, y = divmod(row, state.shape[1])
+    return z - 1, y - 1, x - 1
+
+
+@_compiled
+def _flood(grid: Grid, start: int, reach: int | np.int64, most: int | np.int64) -> np.ndarray:
+    """Visit the vessel within `reach` steps of `start`, or about `most` voxels. It returns part of the queue."""
+    _, flat, around, queue = grid
+    queue[0], flat[start] = start, UNVISITED + 1
+    done, found = 0, 1
+    while done < found <= most:
+        here = queue[done]
         done += 1
-        count = steps[z, y, x]
-        if count > reach:
+        if flat[here] - UNVISITED > reach:
             break
-        for i in range(max(z - 1, 0), min(z + 2, p.shape[0])):
-            for j in range(max(y - 1, 0), min(y + 2, p.shape[1])):
-                for k in range(max(x - 1, 0), min(x + 2, p.shape[2])):
-                    if p[i, j, k] > THRESHOLD and not steps[i, j, k]:
-                        steps[i, j, k] = count + 1
-                        found.append((i, j, k))
-    return found
+        for step in around:
+            beside = np.uintp(here + step)  # a signed index would be checked for wrapping round
+            if flat[beside] == UNVISITED:
+                flat[beside], queue[found] = min(flat[here] + 1, FARTHEST), beside
+                found += 1
+    return queue[:found]
 
 
 @_compiled
-def _voxel(p: np.ndarray, index: int) -> Voxel:
-    return index // (p.shape[1] * p.shape[2]), index // p.shape[2] % p.shape[1], index % p.shape[2]
-
-
-@_compiled
-def _farthest_voxels(p: np.ndarray, vessel: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _farthest_voxels(grid: Grid, vessel: np.ndarray) -> np.ndarray:
     """Which of the voxels `vessel` start a flood through a piece, or end one. Every tip is among these."""
-    farthest = np.empty(len(vessel), np.bool_)
-    for number in range(len(vessel)):
-        z, y, x = _voxel(p, vessel[number])
-        if not steps[z, y, x]:
-            _flood(p, steps, (z, y, x), p.size, p.size)
-        last, beside = True, 0
-        for dz, dy, dx in _STEPS:
-            i, j, k = z + dz, y + dy, x + dx
-            if _inside(p, i, j, k):
-                last = steps[i, j, k] <= steps[z, y, x]
-                beside += steps[i, j, k] > 0
-                if not last:
-                    break
-        farthest[number] = steps[z, y, x] == 1 or (last and beside <= FLAT_END)
+    farthest, flat = np.empty(len(vessel), np.bool_), grid.flat
+    for number, here in enumerate(vessel):
+        if flat[here] == UNVISITED:
+            _flood(grid, here, len(flat), len(flat))
+        most, beside = 0, 0
+        for step in grid.around:
+            count = flat[np.uintp(here + step)]
+            most, beside = max(most, count), beside + (count > 0)
+        farthest[number] = flat[here] == UNVISITED + 1 or (most <= flat[here] and beside <= FLAT_END)
     return farthest
 
 
 @_compiled
-def _heading(near: list[Voxel]) -> tuple[float, float, float]:
-    """The unit vector out of a tip, from the vessel voxels `near` it; zeros if it is no tip."""
-    if len(near) > TIP_VOXELS:
+def _heading(state: np.ndarray, indices: np.ndarray) -> tuple[float, float, float]:
+    """The unit vector out of a tip, from the vessel voxels near it; zeros if it is no tip."""
+    if len(indices) > TIP_VOXELS:
         return 0.0, 0.0, 0.0
+    near = [_voxel(state, index) for index in indices]
     tip, dz, dy, dx = near[0], 0.0, 0.0, 0.0
     for z, y, x in near:
         dz, dy, dx = dz + tip[0] - z, dy + tip[1] - y, dx + tip[2] - x
@@ -120,34 +134,32 @@ def _heading(near: list[Voxel]) -> tuple[float, float, float]:
 
 
 @_compiled
-def _close_gaps(
-    p: np.ndarray, candidates: np.ndarray, own: np.ndarray, tried: np.ndarray, budget: float
-) -> None:
-    for index in candidates:
-        tip = _voxel(p, index)
-        if tried[tip]:
+def _close_gaps(p: np.ndarray, grid: Grid, candidates: np.ndarray, tried: np.ndarray, budget: float) -> None:
+    for start in candidates:
+        if tried[start]:
             continue
-        near = _flood(p, own, tip, np.int64(TIP_REACH), np.int64(TIP_VOXELS))
-        dz, dy, dx = heading = _heading(near)
+        tip, near = _voxel(grid.state, start), _flood(grid, start, np.int64(TIP_REACH), np.int64(TIP_VOXELS))
+        dz, dy, dx = heading = _heading(grid.state, near)
         is_tip = dz != 0 or dy != 0 or dx != 0
-        for voxel in near:
-            if (is_tip or len(near) > TIP_VOXELS) and own[voxel] <= 4:  # it would give the same answer
-                tried[voxel] = True
-            own[voxel] = 0
+        for index in near:
+            # From this close, the answer would be the same.
+            if (is_tip or len(near) > TIP_VOXELS) and grid.flat[index] <= UNVISITED + 4:
+                tried[index] = True
+            grid.flat[index] = UNVISITED
         # A vessel that leaves the box has no tip.
         if is_tip and _inside(p, round(tip[0] + 2 * dz), round(tip[1] + 2 * dy), round(tip[2] + 2 * dx)):
             # What is this close through the vessel itself is no other side of a gap.
-            near = _flood(p, own, tip, np.int64(LONGEST_GAP), np.int64(10 * TIP_VOXELS))
-            _bridge(p, own, tip, heading, budget)
-            for voxel in near:
-                own[voxel] = 0
+            near = _flood(grid, start, np.int64(LONGEST_GAP), np.int64(10 * TIP_VOXELS))
+            _bridge(p, grid.state, tip, heading, budget)
+            for index in near:
+                grid.flat[index] = UNVISITED
 
 
 @_compiled
 def _bridge(
-    p: np.ndarray, own: np.ndarray, tip: Voxel, heading: tuple[float, float, float], budget: float
+    p: np.ndarray, state: np.ndarray, tip: Voxel, heading: tuple[float, float, float], budget: float
 ) -> None:
-    """Find the likeliest path from a tip to a vessel that is not `own` (Dijkstra), and raise it."""
+    """Find the likeliest path from a tip to an unvisited vessel (Dijkstra), and raise it."""
     came_from = {tip: tip}
     side = 2 * LONGEST_GAP + 1
     cheapest = np.full((side, side, side), budget, np.float32)  # round the tip
@@ -158,10 +170,10 @@ def _bridge(
             if here in came_from:
                 continue
             came_from[here] = before
-        if p[here] > THRESHOLD and not own[here]:
+        if state[here[0] + 1, here[1] + 1, here[2] + 1] == UNVISITED:
             while here != tip:
                 here = came_from[here]
-                _raise_around(p, here)
+                _raise_around(p, state, here)
             return
         for dz, dy, dx in _STEPS:
             z, y, x = here[0] + dz, here[1] + dy, here[2] + dx
@@ -178,33 +190,38 @@ def _bridge(
 
 
 @_compiled
-def _raise_around(p: np.ndarray, voxel: Voxel) -> None:
+def _raise_around(p: np.ndarray, state: np.ndarray, voxel: Voxel) -> None:
     """Lift a voxel and the six beside it to just over the threshold, so that a higher one opens the gap."""
     for dz, dy, dx in _STEPS:
         z, y, x = voxel[0] + dz, voxel[1] + dy, voxel[2] + dx
         if abs(dz) + abs(dy) + abs(dx) == 1 and _inside(p, z, y, x):
             p[z, y, x] = max(p[z, y, x], THRESHOLD + 0.02)
+            state[z + 1, y + 1, x + 1] = max(state[z + 1, y + 1, x + 1], UNVISITED)
     p[voxel] = max(p[voxel], THRESHOLD + 0.04)
+    z, y, x = voxel
+    state[z + 1, y + 1, x + 1] = max(state[z + 1, y + 1, x + 1], UNVISITED)
 
 
 @_compiled
-def _fade_specks(p: np.ndarray, vessel: np.ndarray, steps: np.ndarray, least: float) -> None:
+def _fade_specks(p: np.ndarray, grid: Grid, vessel: np.ndarray, least: float) -> None:
     """A piece that crosses a thin slab from face to face may be small, and is kept."""
-    for index in vessel:
-        start = _voxel(p, index)
-        if steps[start]:
+    for start in vessel:
+        if grid.flat[start] != UNVISITED:
             continue
-        piece = _flood(p, steps, start, p.size, p.size)
-        confidence, low, high = 0.0, start, start
-        for z, y, x in piece:
+        piece, confidence = _flood(grid, start, p.size, p.size), 0.0
+        low = high = _voxel(grid.state, start)
+        for index in piece:
+            z, y, x = _voxel(grid.state, index)
             confidence += 2 * p[z, y, x] - 1
             low = min(low[0], z), min(low[1], y), min(low[2], x)
             high = max(high[0], z), max(high[1], y), max(high[2], x)
+            if confidence >= least:
+                break
         crosses = False
         for axis in range(3):
             crosses |= high[axis] - low[axis] + 1 == p.shape[axis]
         if confidence < least and not crosses:
-            _fade(p, steps, piece)
+            _fade(p, grid.state[1:, 1:, 1:], [_voxel(grid.state, index) for index in piece])
 
 
 @_compiled
@@ -217,6 +234,6 @@ def _fade(p: np.ndarray, visited: np.ndarray, piece: list[Voxel]) -> None:
         for dz, dy, dx in _STEPS:
             z, y, x = here[0] + dz, here[1] + dy, here[2] + dx
             if _inside(p, z, y, x) and not visited[z, y, x] and FADED < p[z, y, x] <= min(p[here], THRESHOLD):
-                visited[z, y, x] = 1
+                visited[z, y, x] = FARTHEST
                 piece.append((z, y, x))
         p[here] *= FADED

@@ -15,6 +15,7 @@ from napari_vangan.models.winograd import convolve
 from napari_vangan.settings import MODALITIES
 
 KNEE = 0.04  # of the input channel that magnifies faint signal
+CACHED_ROWS = 4096  # voxels that are grown at once, so that the steps stay in the cache
 
 
 def even(x: Tensor) -> Tensor:
@@ -106,7 +107,8 @@ class Up(nn.Module):
         self.grow = nn.ConvTranspose3d(inputs, outputs, 2, stride=2)
         self.block = block
 
-    def forward(self, x: Tensor, skip: Tensor) -> Tensor:
+    def joined(self, x: Tensor, skip: Tensor) -> Tensor:
+        """`x` at twice its size, added to `skip`, which may be used up."""
         # The transposed convolution as one matrix product, whose gradient is several times quicker.
         weight, bias = self.grow.weight.movedim(1, -1).flatten(1).T, cast(Tensor, self.grow.bias).repeat(8)
 
@@ -117,10 +119,15 @@ class Up(nn.Module):
             return cropped(whole.movedim(-1, 1), size)
 
         if torch.is_grad_enabled() or not x.is_cpu:
-            return self.block(grown(x, skip.shape[2:]) + skip)
-        for plane, planes in zip(x.split(1, 2), skip.split(2, 2), strict=True):  # each stays in the cache
-            planes.add_(grown(plane, planes.shape[2:]))
-        return self.block(skip)
+            return grown(x, skip.shape[2:]) + skip
+        for plane, planes in zip(x.split(1, 2), skip.split(2, 2), strict=True):
+            rows = max(CACHED_ROWS // x.shape[4], 1)
+            for part, target in zip(plane.split(rows, 3), planes.split(2 * rows, 3), strict=True):
+                target.add_(grown(part, target.shape[2:]))
+        return skip
+
+    def forward(self, x: Tensor, skip: Tensor) -> Tensor:
+        return self.block(self.joined(x, skip))
 
 
 class FastUNet(nn.Module):
@@ -153,9 +160,9 @@ class FastUNet(nn.Module):
         return levels
 
     def decode(self, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """The last features of the finest level and of the next. `levels` is used up."""
+        """The last features of the finest of `levels` and of the next. The list is used up."""
         x = coarse = levels.pop()
-        for up in reversed(self.ups):
+        for up in list(reversed(self.ups))[: len(levels)]:
             x, coarse = up(x, levels.pop()), x
         return x, coarse
 

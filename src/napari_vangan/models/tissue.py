@@ -1,18 +1,23 @@
 """The bundled segmenter: the fast U-Net, given local contrast, with a second output for the epidermis."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_vangan.models.fast import (
     KNEE,
+    Conv,
     FastUNet,
     Pointwise,
+    Up,
     by_planes,
     cropped,
     depth_to_space,
-    space_to_depth,
 )
+from napari_vangan.models.gate import SHUT, Gate
+from napari_vangan.models.winograd import convolve_tiles
 
 CELL = 4  # folded voxels along each side of a cell whose peak is taken
 FLOOR = 0.1  # added to the local peak, so that bare noise is not lifted to full contrast
@@ -38,9 +43,11 @@ def local_peak(volume: Tensor) -> Tensor:
 
 def _contrasts(volume: Tensor, peak: Tensor) -> Tensor:
     """Each voxel's value beside the local peak, and its logarithm, folded."""
-    folded, gain = space_to_depth(volume).movedim(1, -1), 0.7 / (peak.movedim(1, -1) + FLOOR)
+    n, _, d, h, w = peak.shape
+    # Channels first, where the arithmetic is quickest.
+    folded = volume.reshape(n, d, 2, h, 2, w, 2).permute(0, 2, 4, 6, 1, 3, 5).reshape(n, 8, d, h, w)
     logarithmic = folded.abs().div_(KNEE).log1p_().copysign_(folded).mul_(0.35)
-    return torch.cat([folded * gain, logarithmic], dim=-1).movedim(-1, 1)
+    return torch.cat([folded * (0.7 / (peak + FLOOR)), logarithmic], 1)
 
 
 class TissueUNet(FastUNet):
@@ -62,3 +69,16 @@ class TissueUNet(FastUNet):
         fine, coarse = self.decode(self.encode(volume, modality))
         vessels = self.logits(fine, volume.shape[2:])
         return vessels, cropped(depth_to_space(self.epidermis(coarse)), fine.shape[2:])
+
+    def gated(self, volume: Tensor, modality: Tensor, gate: Gate) -> tuple[Tensor, Tensor]:
+        """`with_epidermis` for a batch of one, with the finest level done only where the gate is open."""
+        fine, *levels = self.encode(volume, modality)
+        coarse, up = self.decode(levels)[0], cast(Up, self.ups[0])
+        wanted = gate.open_tiles(coarse)
+        d, h, w = wanted.shape
+        vessels = volume.new_full((d, 8, h, 8, w, 8), SHUT)
+        if wanted.any():
+            tiles = convolve_tiles(cast(Conv, up.block), up.joined(coarse, fine), wanted)
+            vessels.permute(0, 2, 4, 1, 3, 5)[wanted] = depth_to_space(self.head(tiles))[:, 0]
+        epidermis = cropped(depth_to_space(self.epidermis(coarse)), fine.shape[2:])
+        return cropped(vessels.view(1, 1, 8 * d, 8 * h, 8 * w), volume.shape[2:]), epidermis

@@ -9,7 +9,7 @@ import torch
 
 from napari_vangan.errors import InputError
 from napari_vangan.inference import devices
-from napari_vangan.models import catalog, storage, taught
+from napari_vangan.models import catalog, gate, storage, taught
 from napari_vangan.progress import Work
 from napari_vangan.training import loop
 from napari_vangan.training.optimisers import Diverged
@@ -30,7 +30,7 @@ def public(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def with_weights(tensors: Mapping[str, torch.Tensor], new: Mapping[str, torch.Tensor]) -> dict[str, Any]:
     """A model file's tensors with `new` weights, and without those that were fitted to the old ones."""
-    fitted = (f"{taught.NAME}.", "ranges.")
+    fitted = (f"{taught.NAME}.", f"{gate.NAME}.")
     return {name: tensor for name, tensor in tensors.items() if not name.startswith(fitted)} | dict(new)
 
 

@@ -4,6 +4,6 @@ It takes an eighth of the multiplications of a 3×3×3 convolution and a quarter
 Torch has no such path on the CPU.
 """
 
-from napari_vangan.models.winograd.convolution import convolve
+from napari_vangan.models.winograd.convolution import convolve, convolve_tiles
 
-__all__ = ["convolve"]
+__all__ = ["convolve", "convolve_tiles"]

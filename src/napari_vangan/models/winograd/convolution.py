@@ -24,6 +24,20 @@ def convolve(layer: nn.Conv2d | nn.Conv3d, x: Tensor, *, relu: bool = False) -> 
     return y.relu_() if relu else y
 
 
+def convolve_tiles(layer: nn.Conv3d, x: Tensor, wanted: Tensor) -> Tensor:
+    """A 3×3×3 layer and a ReLU, for one stack, in only the 4×4×4 tiles that are `wanted`.
+
+    The result is a batch of those tiles, in order. It has no gradient.
+    """
+    x = x.contiguous(memory_format=_layout(x))
+    if _suits(layer, x):
+        return _outputs(x, layer.weight, layer.bias, 0, wanted.flatten().nonzero().int())
+    windows = functional.pad(x, [n for side in reversed(x.shape[2:]) for n in (1, 1 + -side % 4)])[0]
+    for axis in (1, 2, 3):
+        windows = windows.unfold(axis, 6, 4)
+    return functional.conv3d(windows.movedim(0, -1)[wanted].movedim(-1, 1), layer.weight, layer.bias).relu_()
+
+
 def _thin(layer: nn.Conv2d | nn.Conv3d, x: Tensor) -> bool:
     """Torch 2.13 on AVX-512 gives garbage bfloat16 gradients if it pads a side shorter than the kernel."""
     short = any(side < kernel for side, kernel in zip(x.shape[2:], layer.kernel_size, strict=False))
@@ -74,14 +88,15 @@ class _Convolution(torch.autograd.Function):
         )
 
 
-def _outputs(x: Tensor, weight: Tensor, bias: Tensor | None, floor: float) -> Tensor:
+def _outputs(x: Tensor, weight: Tensor, bias: Tensor | None, floor: float, chosen: Tensor | None = None) -> Tensor:
     from napari_vangan.models.winograd.kernels import outputs
 
     channels = len(weight)
     kernel = _transform(x.ndim - 2) @ weight.flatten(2).permute(2, 1, 0).flatten(1)
     offsets = x.new_zeros(channels) if bias is None else bias.contiguous()
-    y = torch.empty((len(x), channels, *x.shape[2:]), dtype=x.dtype, memory_format=_layout(x))
-    more: list[Any] = [_address(kernel), _address(offsets), float(floor)]
+    shape = (len(x), channels, *x.shape[2:]) if chosen is None else (len(chosen), channels, 4, 4, 4)
+    y = torch.empty(shape, dtype=x.dtype, memory_format=_layout(x))
+    more: list[Any] = [_address(kernel), _address(offsets), float(floor), 0 if chosen is None else _address(chosen)]
     _in_threads(x, y, lambda *common: outputs(*common, *more))
     return y
 
@@ -105,7 +120,7 @@ def _in_threads(x: Tensor, y: Tensor, work: Callable[..., T]) -> list[T]:
     """Share the tiles among as many threads as torch uses, giving `work` both loops' first arguments."""
     from napari_vangan.models.winograd.kernels import BLOCK, CUBE, plane
 
-    tiles = len(x) * math.prod(-(-side // 4) for side in x.shape[2:])
+    tiles = len(y) * math.prod(-(-side // 4) for side in y.shape[2:])
     inputs, channels = x.shape[1], y.shape[1]
     grid = (*x.shape[2:], 1) if x.ndim == 5 else (1, *x.shape[2:], 0)
     floats = CUBE + 6 ** (x.ndim - 2) * (plane.py_func(inputs) + plane.py_func(channels))

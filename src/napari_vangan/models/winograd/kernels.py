@@ -8,7 +8,7 @@ reach is 1 for a stack and 0 for a picture. A tile gives 4 outputs along each ax
 from llvmlite import binding
 from numba import njit
 
-from napari_vangan.models.winograd.lanes import LANES, at_least, broadcast, filled, load, store
+from napari_vangan.models.winograd.lanes import LANES, at_least, broadcast, filled, integer, load, store
 
 BLOCK = 32  # tiles transformed together, so that they stay in the cache until they are multiplied
 CUBE = 216 * LANES
@@ -64,13 +64,21 @@ def plane(channels: int) -> int:
 
 @njit
 def _forth(
-    image: int, grid: Grid, channels: int, first: int, count: int, points: int, cube: int, gradient: bool
+    image: int,
+    grid: Grid,
+    channels: int,
+    first: int,
+    count: int,
+    points: int,
+    cube: int,
+    gradient: bool,
+    chosen: int,
 ) -> None:
     depth, height, width, reach = grid
     side, halo = (4, 0) if gradient else (6, 1)
     layers, apart = side if reach else 1, plane(channels)
     for tile in range(count):
-        sample, z0, y0, x0 = _corner(first + tile, grid)
+        sample, z0, y0, x0 = _corner(integer(chosen + first + tile) if chosen else first + tile, grid)
         z0, y0, x0 = z0 - halo * reach, y0 - halo, x0 - halo
         for channel in range(0, channels, LANES):
             for z in range(layers):
@@ -200,18 +208,22 @@ def outputs(
     kernel: int,
     bias: int,
     floor: float,
+    chosen: int,
 ) -> None:
-    """Convolve a range of tiles. `kernel` is (point, input, output)."""
-    points = 216 if grid[3] else 36
+    """Convolve a range of tiles. `kernel` is (point, input, output).
+
+    Unless `chosen` is 0, it is the address of a list of a stack's tiles, and `out` is a batch of just those.
+    """
+    points, out_grid = 216 if grid[3] else 36, (4, 4, 4, 1) if chosen else grid
     before = scratch + CUBE
     after = before + points * plane(inputs)
     for first in range(tiles[0], tiles[1], BLOCK):
         count = min(BLOCK, tiles[1] - first)
-        _forth(image, grid, inputs, first, count, before, scratch, False)
+        _forth(image, grid, inputs, first, count, before, scratch, False, chosen)
         for point in range(points):
             a, c = before + point * plane(inputs), after + point * plane(channels)
             _product(a, inputs, 1, kernel + point * inputs * channels, c, count, inputs, channels, False)
-        _back(out, grid, channels, first, count, after, scratch, bias, floor)
+        _back(out, out_grid, channels, first, count, after, scratch, bias, floor)
 
 
 @njit(nogil=True, cache=True)
@@ -231,8 +243,8 @@ def kernel_gradient(
     after = before + points * plane(inputs)
     for first in range(tiles[0], tiles[1], BLOCK):
         count = min(BLOCK, tiles[1] - first)
-        _forth(image, grid, inputs, first, count, before, scratch, False)
-        _forth(gradient, grid, channels, first, count, after, scratch, True)
+        _forth(image, grid, inputs, first, count, before, scratch, False, 0)
+        _forth(gradient, grid, channels, first, count, after, scratch, True, 0)
         for point in range(points):
             a, b = before + point * plane(inputs), after + point * plane(channels)
             _product(

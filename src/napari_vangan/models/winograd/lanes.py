@@ -40,6 +40,12 @@ def load(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def integer(_: Any, address: Any) -> Any:
+    """The int32 at an address."""
+    return types.int32(types.int64), lambda _, b, __, args: b.load(_pointer(b, args[0], ir.IntType(32)))
+
+
+@intrinsic
 def broadcast(_: Any, address: Any) -> Any:
     """The one float at an address, in every lane."""
     return _lanes(types.int64), lambda _, b, __, args: _repeated(

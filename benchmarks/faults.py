@@ -1,4 +1,4 @@
-"""Twelve faults of a planar scanner that `napari_vangan.synth` does not simulate.
+"""Eighteen faults of a planar scanner that `napari_vangan.synth` does not simulate.
 
 Those in `DESIGN` may shape a method. Those in `PUT_ASIDE` are for its final score.
 """
@@ -103,5 +103,49 @@ def over_sharpened(mask, rng):
     return recorded(image - 0.95 * ndimage.uniform_filter1d(image, 11, axis=2), rng, 0.01)
 
 
-DESIGN = (tilted_detector, side_lobe_ring, hum, trigger_jitter, sparks, slanted_smear)
-PUT_ASIDE = (comet_tails, double_image, drifting_baseline, misfires, depth_gain, over_sharpened)
+def window_echo(mask, rng):
+    """The coupling window returns a weaker copy, upside down in sign, and then a third."""
+    image = echoes(mask)
+    return recorded(image + smeared(image, [(7, 0, 1), (14, 0, 2)], [-0.8, 0.64]), rng)
+
+
+def star_streaks(mask, rng):
+    """Too few detectors leave three spokes through each point."""
+    turn, along = np.pi * np.arange(3) / 3 + 0.3, np.arange(-16, 17)[:, None, None]
+    spokes = (along * np.column_stack([0 * turn, np.sin(turn), np.cos(turn)])).reshape(-1, 3)
+    image = echoes(mask)
+    return recorded(image + smeared(image, spokes, 0.045), rng)
+
+
+def woven_membrane(mask, rng):
+    """A mesh that holds the tissue flat absorbs light, and shows as a grid of threads."""
+    z, y, x = np.indices(mask.shape, sparse=True)
+    y, x = y + rng.integers(14), x + rng.integers(14)
+    threads = (abs(z - 14) < 2) & ((y % 14 < 3) | (x % 14 < 3))
+    return recorded(echoes(mask) + 0.5 * echoes(threads), rng)
+
+
+def astigmatism(mask, rng):
+    """A cylindrical focus blurs one diagonal by 150 µm."""
+    along = np.linspace(-9, 9, 37)
+    offsets = along[:, None] * np.array([0, 0.8, -0.6])
+    return recorded(smeared(echoes(mask), offsets, np.exp(-((along / 5) ** 2))), rng)
+
+
+def mottled_light(mask, rng):
+    """A multimode fibre lights the tissue in blotches."""
+    blotches = ndimage.gaussian_filter(rng.normal(size=mask.shape), 1.8)
+    return recorded(echoes(mask) * np.exp(0.8 * blotches / blotches.std()), rng)
+
+
+def line_bursts(mask, rng):
+    """Interference fills a stretch of a scan line now and then, at one depth."""
+    bursts = ndimage.gaussian_filter(1.0 * (rng.random(mask.shape) < 6e-5), (1.2, 7, 1.2))
+    return recorded(echoes(mask) + 0.35 * bursts / np.percentile(bursts, 99.7), rng)
+
+
+DESIGN = (
+    *(tilted_detector, side_lobe_ring, hum, trigger_jitter, sparks, slanted_smear),
+    *(comet_tails, double_image, drifting_baseline, misfires, depth_gain, over_sharpened),
+)
+PUT_ASIDE = (window_echo, star_streaks, woven_membrane, astigmatism, mottled_light, line_bursts)

@@ -46,8 +46,8 @@ def main(start, out):
         found = network(features[batch]).flatten()
         loss = functional.binary_cross_entropy_with_logits(found, wanted[batch], weights[batch])
         optimiser.step(loss, loop.lr_factor(index / STEPS, index, decay_from=0, warm_up=50))
-    opened = network(features).flatten() > 0
-    print(f"Open: {opened.float().mean():.1%} of cells, and {opened[peaks > 0].float().mean():.4%} of the mask's")
+    opened = (network(features).flatten() > 0).float()
+    print(f"Open: {opened.mean():.1%} of the cells, and {opened[peaks > 0].mean():.4%} of the mask's")
     config, tensors = storage.load(start)
     storage.save(out, config, tensors | network.half().state_dict(prefix=f"{gate.NAME}."))
 

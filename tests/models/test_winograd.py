@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from napari_vangan.models.winograd import convolve
+from napari_vangan.models.winograd import convolve, convolve_tiles
 
 
 @pytest.fixture(params=[1, 3])
@@ -49,6 +49,18 @@ def test_other_layers_are_left_to_torch(options):
     layer = nn.Conv2d(**{"in_channels": 16, "out_channels": 16, "kernel_size": 3, "padding": 1, **options})
     x = torch.randn(1, 16, 32, 32)
     assert torch.equal(convolve(layer, x), layer(x))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@torch.no_grad()
+def test_chosen_tiles_hold_what_the_whole_convolution_does(dtype, threads):
+    torch.manual_seed(0)
+    layer, x = nn.Conv3d(16, 32, 3, padding=1, dtype=dtype), torch.randn(1, 16, 9, 30, 35, dtype=dtype)
+    wanted = torch.rand(3, 8, 9) < 0.4
+    whole, tiles = layer(x)[0].relu(), convolve_tiles(layer, x, wanted)
+    for (z, y, x), tile in zip(4 * wanted.nonzero(), tiles, strict=True):
+        part = whole[:, z : z + 4, y : y + 4, x : x + 4]
+        torch.testing.assert_close(tile[tuple(map(slice, part.shape))], part, atol=3e-4, rtol=0)
 
 
 def test_a_relu_does_not_hide_nan():

@@ -34,6 +34,18 @@ def test_the_mesh_is_closed_and_in_microns(tmp_path):
     assert mesh.bounds == pytest.approx(np.array([[90, 35, -2], [690, 155, 38]]), abs=0.05)
 
 
+@pytest.mark.parametrize("planes", [1, 3, 7])
+def test_a_mesh_made_in_slabs_is_the_same_surface(tmp_path, monkeypatch, planes):
+    mask = np.random.default_rng(0).random((20, 9, 11)) < 0.4
+    mask[8:13] = False
+    exports.write_mesh(tmp_path / "whole.ply", mask, (4, 10, 20))
+    monkeypatch.setattr(exports, "MESH_VOXELS", planes * mask[0].size)
+    exports.write_mesh(tmp_path / "slabs.ply", mask, (4, 10, 20))
+    whole, slabs = (trimesh.load(tmp_path / f"{name}.ply", process=False) for name in ("whole", "slabs"))
+    assert (len(slabs.vertices), slabs.euler_number) == (len(whole.vertices), whole.euler_number)
+    assert (slabs.volume, slabs.area) == pytest.approx((whole.volume, whole.area), rel=1e-5)
+
+
 @pytest.mark.parametrize("shape", [(9, 40, 60), (40, 60), (200, 4, 4), (3, 5, 400)])
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_any_shape_gives_a_page_with_everything_on_it(shape):

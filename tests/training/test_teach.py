@@ -91,6 +91,24 @@ def test_dabs_that_agree_change_nothing(corrected, tmp_path, caplog):
     assert run.NOTHING_NEW in caplog.text
 
 
+def test_dabs_agree_with_the_mask_though_a_block_alone_looks_otherwise(
+    corrected, tmp_path, caplog, monkeypatch
+):
+    outputs, mask = run.Pupil.outputs, vg.segment(corrected[0], **SEEN) > 0.5
+
+    def short_sighted(*arguments):
+        vessels, *others = outputs(*arguments)
+        vessels[..., :10] = -9
+        return [vessels, *others]
+
+    monkeypatch.setattr(run.Pupil, "outputs", short_sighted)
+    seen, disagreement = [], run.disagreement
+    monkeypatch.setattr(run, "disagreement", lambda *pair: seen.append(disagreement(*pair)) or seen[-1])
+    vg.teach([(corrected[0], mask)], tmp_path, seconds=2, **SEEN)
+    assert seen[0] > run.AGREED
+    assert run.NOTHING_NEW in caplog.text
+
+
 def test_a_taught_model_outlives_the_bundled_weights(corrected, tmp_path, monkeypatch):
     model = vg.teach([corrected], tmp_path / "first", seconds=HEAD_ONLY, **SEEN)
     before = vg.segment(corrected[0], model=model)

@@ -52,7 +52,9 @@ def clean_up(probabilities: np.ndarray) -> None:
         return
     state = np.zeros([side + 2 for side in probabilities.shape], np.uint16)
     rows = found // probabilities.shape[2]
-    vessel = found + 2 * rows + 2 * state.shape[2] * (rows // probabilities.shape[1]) + _index(state, (0, 0, 0))
+    vessel = (
+        found + 2 * rows + 2 * state.shape[2] * (rows // probabilities.shape[1]) + _index(state, (0, 0, 0))
+    )
     state.ravel()[vessel] = UNVISITED
     around = np.dot(_STEPS, state.strides) // state.itemsize
     # Only the part that a flood fills takes any memory.
@@ -82,7 +84,7 @@ def _voxel(state: np.ndarray, index: int) -> Voxel:
 
 @_compiled
 def _flood(grid: Grid, start: int, reach: int | np.int64, most: int | np.int64) -> np.ndarray:
-    """Visit the vessel within `reach` steps of `start`, or about `most` voxels. It returns part of the queue."""
+    """Visit and list the vessel within `reach` steps of `start`, or about the nearest `most` voxels."""
     _, flat, around, queue = grid
     queue[0], flat[start] = start, UNVISITED + 1
     done, found = 0, 1

@@ -1,6 +1,6 @@
 """The gate: it tells from the segmenter's coarse features where its finest level could find any vessel.
 
-Four fifths of a scan are water and empty tissue, where that level's work is then left undone. A gate fits only
+Most of a scan is water and empty tissue, where that level's work is then left undone. A gate suits only
 the weights that it was fitted to, so a model that has been trained further has none.
 """
 

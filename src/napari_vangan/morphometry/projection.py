@@ -15,7 +15,7 @@ DEPTH_COLOURS = ListedColormap(colormaps["turbo_r"](np.linspace(0.08, 0.9, 256))
 WHITE_PERCENTILE = 99.5  # brighter pixels are saturated
 
 
-def depth_projection(volume: Any, depths: Depths | None = None) -> np.ndarray:
+def depth_projection(volume: Any, depths: Depths | None = None, *, epidermis: bool = True) -> np.ndarray:
     """The view from above. Brightness is each column's maximum, and hue the depth where that first occurs.
 
     Parameters
@@ -25,6 +25,8 @@ def depth_projection(volume: Any, depths: Depths | None = None) -> np.ndarray:
     depths : Depths, optional
         Only its tissue is shown, and hue runs from red to blue between its `limits_um`. By default, hue runs
         from the first slice to the last.
+    epidermis : bool
+        Whether to show it. In a scan, its melanin can hide all else.
 
     Returns
     -------
@@ -35,6 +37,8 @@ def depth_projection(volume: Any, depths: Depths | None = None) -> np.ndarray:
         raise InputError(f"Cannot project an image of shape {volume.shape}: give a stack (z, y, x).")
     depths = depths or Depths(volume.shape, (1,) * volume.ndim)
     planes, (top, bottom) = depths.turned(volume), depths.bounds
+    if depths.skin and not epidermis:
+        top = np.maximum(top, first_planes(depths.skin.epidermis_base, depths.planes))
     peaks, levels = np.zeros((2, *top.shape), np.float32)
     for z in range(top.min(), bottom.max()):
         plane = np.asarray(planes[z], np.float32)

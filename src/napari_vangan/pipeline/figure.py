@@ -89,10 +89,7 @@ def _views(result: Result) -> list[list[tuple[str, np.ndarray, tuple[float, floa
     from napari_vangan.morphometry.projection import DEPTH_COLOURS, depth_projection, side_view
 
     depths, image = result.depths, np.asarray(result.scan.image())
-    vessels, sides = (
-        result.mask & result.tissue,
-        np.multiply(result.scan.shape, result.measurements.voxel_size),
-    )
+    vessels, sides = result.measured_mask(), np.multiply(result.scan.shape, result.measurements.voxel_size)
     if vessels.ndim == 2:
         picture = np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0)
         picture = (picture - picture.min()) / (np.ptp(picture) or 1)
@@ -101,11 +98,10 @@ def _views(result: Result) -> list[list[tuple[str, np.ndarray, tuple[float, floa
         image = np.nanmax(image) - image.astype(np.float32)
     down, across = np.delete(sides, depths.axis)
     skin = depths.skin
-    under = np.where(skin.epidermis, 0, image) if skin else image  # melanin would hide all else
     from_above = [
         (
             "Scan from above" + ", under the epidermis" * bool(skin),
-            depth_projection(under, depths),
+            depth_projection(image, depths, epidermis=False),
             (across, down),
         ),
         ("Vessels from above", depth_projection(vessels, depths), (across, down)),

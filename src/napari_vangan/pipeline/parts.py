@@ -106,5 +106,5 @@ def extras(result: Result) -> dict[str, Writer]:
         writers["ranges.csv"] = lambda path: exports.write_ranges(path, result.summary, result.ranges)
     if result.mask.ndim == 3:
         size = measurements.voxel_size
-        writers["mesh.ply"] = lambda path: exports.write_mesh(path, result.mask & result.tissue, size)
+        writers["mesh.ply"] = lambda path: exports.write_mesh(path, result.measured_mask(), size)
     return writers

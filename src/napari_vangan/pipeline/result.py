@@ -200,6 +200,11 @@ class Result:
         """The voxels that are measured, and that densities refer to, as a boolean array."""
         return self._cached("tissue", lambda: self.depths.tissue(self._extent.mask))
 
+    def measured_mask(self) -> np.ndarray:
+        # `mask & tissue`, in the memory of one mask.
+        inside = self.depths.tissue(self._extent.mask)
+        return np.logical_and(inside, self.mask, out=inside)
+
     @property
     def tissue_description(self) -> str:
         """`tissue` in words, as the tables give it."""
@@ -255,7 +260,7 @@ class Result:
             return self.measurements.skeleton
         from napari_vangan.morphometry import skeletonize
 
-        return self._cached("skeleton", lambda: skeletonize(self.mask & self.tissue))
+        return self._cached("skeleton", lambda: skeletonize(self.measured_mask()))
 
     def assessing(self) -> "Work[proofreading.Quality]":
         # `quality`, step by step.

@@ -88,7 +88,9 @@ class _Convolution(torch.autograd.Function):
         )
 
 
-def _outputs(x: Tensor, weight: Tensor, bias: Tensor | None, floor: float, chosen: Tensor | None = None) -> Tensor:
+def _outputs(
+    x: Tensor, weight: Tensor, bias: Tensor | None, floor: float, chosen: Tensor | None = None
+) -> Tensor:
     from napari_vangan.models.winograd.kernels import outputs
 
     channels = len(weight)
@@ -96,7 +98,12 @@ def _outputs(x: Tensor, weight: Tensor, bias: Tensor | None, floor: float, chose
     offsets = x.new_zeros(channels) if bias is None else bias.contiguous()
     shape = (len(x), channels, *x.shape[2:]) if chosen is None else (len(chosen), channels, 4, 4, 4)
     y = torch.empty(shape, dtype=x.dtype, memory_format=_layout(x))
-    more: list[Any] = [_address(kernel), _address(offsets), float(floor), 0 if chosen is None else _address(chosen)]
+    more: list[Any] = [
+        _address(kernel),
+        _address(offsets),
+        float(floor),
+        0 if chosen is None else _address(chosen),
+    ]
     _in_threads(x, y, lambda *common: outputs(*common, *more))
     return y
 

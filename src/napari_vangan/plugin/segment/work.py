@@ -79,7 +79,7 @@ def measuring(snapshot: Callable[[], Result], version: int) -> Work[Measured]:
     if result.voxel_size is None:  # centrelines can be drawn in voxels, and nothing else is shown
         from napari_vangan import morphometry
 
-        traced = yield from morphometry.measuring(result.mask & result.tissue, 1)
+        traced = yield from morphometry.measuring(result.measured_mask(), 1)
     else:
         traced = yield from result.measuring()
         result.summary, result.region_summaries  # noqa: B018

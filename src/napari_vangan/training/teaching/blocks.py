@@ -50,10 +50,8 @@ def values_at(maps: Tensor, places: Tensor) -> Tensor:
     return functional.grid_sample(maps, grid, padding_mode="border", align_corners=False)[0].flatten(1).T
 
 
-def disagreement(blocks: Sequence[Block]) -> float:
-    """The share of the marks that the answer so far gets clearly wrong, of those that either calls vessel."""
-    found = torch.cat([values_at(block.belief.sigmoid(), block.places) for block in blocks])
-    wanted = torch.cat([block.labels for block in blocks])
+def disagreement(found: Tensor, wanted: Tensor) -> float:
+    """The share of the marks whose probabilities are clearly wrong, of those that either calls vessel."""
     return int(((found - wanted).abs() > CLEARLY).sum()) / max(int((found.maximum(wanted) > 0.5).sum()), 1)
 
 

@@ -9,18 +9,21 @@ import copy
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from scipy import ndimage
 
 from napari_vangan.errors import InputError
-from napari_vangan.inference import devices
+from napari_vangan.inference import devices, segmenting
 from napari_vangan.models import catalog
+from napari_vangan.pipeline.masks import VESSEL
 from napari_vangan.progress import Progress, Work, subprogress
 from napari_vangan.training.reports import Remark
-from napari_vangan.training.teaching.blocks import Block, blocks_of, caution_of, disagreement
+from napari_vangan.training.teaching.blocks import Block, blocks_of, caution_of, disagreement, values_at
 from napari_vangan.training.teaching.examples import Example
 from napari_vangan.training.teaching.head import fit_head
 from napari_vangan.training.teaching.pupils import PicturePupil, Pupil, StackPupil
@@ -30,6 +33,7 @@ DRAFT_SECONDS = 0.6  # of looking at the marks, before a first answer
 LOOKING_SHARE = 0.25  # of the time, at most. Looking again at the end takes as long
 MAX_VOXELS = 60_000_000  # in all the blocks
 AGREED = 0.04  # a `disagreement` below this is no more than the rounding of edges
+DOUBTFUL = 0.3  # and one below this may come from seeing blocks rather than the whole scan
 NOTHING_NEW = "The model already agrees with these corrections, so it was not changed."
 
 
@@ -65,7 +69,8 @@ def learning(
             break
     if not any(len(block.places) for block in blocks):
         raise InputError("The corrections all lie outside the scanned area: correct places inside it.")
-    if disagreement(blocks) < AGREED:
+    so_far = progress("Looking at the corrections").fraction
+    if (yield from subprogress(_agreeing(blocks, examples, start, device), so_far, so_far)):
         yield Progress("Done", 1, Remark(NOTHING_NEW))
         return pupil
     if show_draft:
@@ -89,6 +94,24 @@ def learning(
     pupil.keep_network()
     pupil.head = fit_head(blocks, caution, None)
     return pupil
+
+
+def _agreeing(
+    blocks: Sequence[Block], examples: Sequence[Example], model: Path, device: str | None
+) -> Work[bool]:
+    """Whether the marks say only what the model does already. In doubt, the scans are segmented to see."""
+    answers = [values_at(block.belief.sigmoid(), block.places) for block in blocks]
+    rough = disagreement(torch.cat(answers), torch.cat([block.labels for block in blocks]))
+    if not AGREED <= rough < DOUBTFUL:
+        return rough < AGREED
+    for example in examples:
+        settings, marked = replace(example.settings, model=str(model)), example.marks > 0
+        (region,) = ndimage.find_objects(marked.view(np.uint8))
+        found = yield from segmenting(example.scan, None, settings, device=device, region=region)
+        labels = torch.from_numpy(example.marks[marked] == VESSEL).float()
+        if disagreement(torch.from_numpy(found.probability[marked]), labels) >= AGREED:
+            return False
+    return True
 
 
 def _timed(blocks: Iterator[Block]) -> Iterator[tuple[Block, float]]:

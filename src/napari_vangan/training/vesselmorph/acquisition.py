@@ -51,7 +51,7 @@ def on_black(colours: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 def random_view(known: Example, width: float, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """A view at any size of bright vessels that are `width` across, and log2 of their width in it."""
-    grey, label, _ = known
+    grey, label = known.grey, known.label
     zoom = float(np.clip(2 ** rng.normal(2, 1.05) / width, views.SIDE / len(grey) / 1.5, 3))
     (part,) = patches.cut([grey], [min(round(views.SIDE / zoom), n) for n in grey.shape], rng, label)
     part = resized(part, [min(n, views.SIDE) for n in scaled(part.shape, zoom)])

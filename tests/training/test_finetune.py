@@ -142,14 +142,15 @@ POOR = evidence(0.7, real=(100, 0.12, 10), simulated=(100, 0.13, 10))
     [
         (POOR, evidence(0.85), None),
         (POOR._replace(score=0.9), evidence(0.95), validation.FAMILIAR),
-        (POOR._replace(real=POOR.real._replace(doubt=0.04)), evidence(0.85), validation.UNLIKE),
+        (POOR._replace(real=POOR.real._replace(doubt=0.08)), evidence(0.85), validation.UNLIKE),
+        (POOR._replace(real=POOR.real._replace(doubt=0.26)), evidence(0.85), validation.UNLIKE),
         (POOR._replace(score=0.5, control=0.7), evidence(0.65, 0.7), validation.UNLIKE),
         (POOR, evidence(0.73), validation.NO_GAIN),
         (POOR._replace(control=0.8), evidence(0.85), validation.NO_GAIN),
         (POOR, evidence(0.85, real=(80, 0.13, 10)), validation.NO_TRANSFER),
         (POOR, evidence(0.85, real=(80, 0.08, 24)), validation.NO_TRANSFER),
-        (POOR, evidence(0.85, real=(80, 0.11, 9)), validation.NO_TRANSFER),
-        (POOR, evidence(0.85, real=(80, 0.11, 3)), None),
+        (POOR, evidence(0.85, simulated=(80, 0.03, 10)), validation.NO_TRANSFER),
+        (POOR, evidence(0.85, real=(95, 0.08, 10)), validation.NO_TRANSFER),
         (POOR, evidence(0.85, real=(40, 0.08, 10)), validation.NO_TRANSFER),
     ],
 )

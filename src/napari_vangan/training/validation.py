@@ -18,15 +18,12 @@ from napari_vangan.training.fitted_simulator import Rehearsal
 from napari_vangan.training.folders import Stack
 
 VIEW = (96, 128, 128)
-TROUBLE = (
-    0.06  # the least F1 that the scanner must cost the starting model, for there to be something to learn
-)
+TROUBLE = 0.06  # the least F1 that the scanner must cost the starting model, for it to be worth learning
 FAIR = 0.75  # with a lower F1 under a plain scanner, the simulation labels what cannot be seen
 MENDED = 0.3  # the least share of that which the new model must win back
-ALIKE = 2.0  # the most that a figure on the user's scans may differ from that on the simulation, as a factor
-# Doubt or pieces on the scans must fall to this share, since a harmful run lowers doubt a little too.
-CLEARLY = 0.75
-CHANCE_PIECES = 3  # that come and go between two equally good models
+# The next three are ranges of a figure on the user's scans over that on the simulation. Where the simulation
+# is the harder of the two, a model learns to guess, which harms scans that it could read.
+DOUBT_BEFORE, DOUBT_AFTER, CHANGE = (0.75, 1.8), (0, 2), (0.6, 2.5)
 MORE_PIECES = 2  # the most that the pieces may multiply. Parting false contacts adds some
 
 FAMILIAR = "Nothing was found in these scans that troubles the model"
@@ -93,7 +90,8 @@ def objection_to_training(old: Evidence) -> str | None:
     """Why no training could be trusted, if the starting model's evidence already shows it."""
     if old.control - old.score < TROUBLE:
         return FAMILIAR
-    return None if old.control >= FAIR and _alike(old.real.doubt, old.simulated.doubt) else UNLIKE
+    alike = _within(DOUBT_BEFORE, old.real.doubt, old.simulated.doubt)
+    return None if alike and old.control >= FAIR else UNLIKE
 
 
 def objection_to(new: Evidence, old: Evidence) -> str | None:
@@ -106,17 +104,13 @@ def objection_to(new: Evidence, old: Evidence) -> str | None:
         return NO_GAIN
     change = 1 - f1(new.real.voxels, old.real.voxels)
     expected = 1 - f1(new.simulated.voxels, old.simulated.voxels)
-    surer = new.real.doubt <= min(old.real.doubt, ALIKE * new.simulated.doubt)
-    clear = (
-        new.real.doubt <= CLEARLY * old.real.doubt
-        or new.real.pieces + CHANCE_PIECES <= CLEARLY * old.real.pieces
-    )
+    alike = _within(CHANGE, change, expected) and _within(DOUBT_AFTER, new.real.doubt, new.simulated.doubt)
     whole = new.real.pieces <= MORE_PIECES * old.real.pieces + 1
-    return None if surer and clear and whole and change <= ALIKE * expected else NO_TRANSFER
+    return None if alike and whole and new.real.doubt <= old.real.doubt else NO_TRANSFER
 
 
-def _alike(first: float, second: float) -> bool:
-    return max(first, second) <= ALIKE * min(first, second)
+def _within(ratios: tuple[float, float], real: float, simulated: float) -> bool:
+    return ratios[0] * simulated <= real <= ratios[1] * simulated
 
 
 def _in_a_row(blocks: Sequence[np.ndarray]) -> np.ndarray:

@@ -24,6 +24,7 @@ KINDS = {
     "photoacoustic": (1.9, 10),
     "fluorescent": (1.1, 18),
     "projection": (1.8, 9),
+    "tubes": (0.5, 10),
 }
 HAIRY = {"photoacoustic": 0.7, "projection": 0.3}  # the share of these pictures that have hairs
 BATCH = 9
@@ -40,6 +41,8 @@ def _hairless(sources: Sequence[Labelled], kind: str, rng: np.random.Generator) 
         return simulated.shown(simulated.projection(rng), PATCH, rng)
     if kind == "fluorescent":
         return maps.fluorescent(rng)
+    if kind == "tubes":
+        return maps.tubes(rng)
     make = {
         "photograph": photographs.variation,
         "angiogram": simulated.angiogram,

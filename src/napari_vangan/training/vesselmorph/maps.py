@@ -11,20 +11,35 @@ from napari_vangan.training.vesselmorph.simulated import traced
 from napari_vangan.training.vesselmorph.textures import blots, blur, grain
 
 
-def with_hair(example: Example, rng: np.random.Generator) -> Example:
-    """Under long, smooth, even lines that never branch, and are bright for their width."""
-    grey, shape = example.grey, example.grey.shape
+def _lines(shape: tuple[int, ...], widest: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Long, smooth, even lines that never branch: the share of each pixel that they cover, and their tones."""
     inward, tones = np.full((1, *shape), raster.OUTSIDE, np.float32), np.zeros((1, *shape), np.float32)
     along = np.linspace(-0.5, 0.5, 60)
     for _ in range(rng.integers(1, 2 + max(shape) // 80)):
         bearing = rng.uniform(0, 2 * np.pi) + rng.normal(0, rng.choice([0.15, 0.8])) * along
         path = np.cumsum(np.stack([0 * along, np.sin(bearing), np.cos(bearing)], 1) * rng.uniform(3, 9), 0)
         path += (0, *rng.uniform(0, shape)) - path[30]
-        raster.draw(inward, tones, path, np.full(len(path), rng.uniform(0.6, 2.2)), log_uniform(rng, 0.8, 3))
-    cover, floor = np.clip(inward[0] + 0.5, 0, 1), np.median(grey)
+        radii = np.full(len(path), rng.uniform(0.6, widest / 2))
+        raster.draw(inward, tones, path, radii, log_uniform(rng, 0.8, 3))
+    return np.clip(inward[0] + 0.5, 0, 1), tones[0]
+
+
+def tubes(rng: np.random.Generator) -> Example:
+    """A phantom. Lines that would be hairs among vessels are its vessels, since it shows nothing else."""
+    shape = scaled((SIDE, SIDE), rng.uniform(0.4, 0.6))
+    cover, tones = _lines(shape, rng.uniform(3, 9), rng)
+    grey = blur(cover * (tones / tones.max()) ** rng.uniform(0, 0.7), rng.uniform(0.3, 1.3))
+    noise = log_uniform(rng, 0.005, 0.12) * grain(shape, rng.uniform(0, 0.8), rng)
+    return Example(grey + (noise if rng.random() < 0.5 else np.abs(noise)), cover, np.ones(shape, bool))
+
+
+def with_hair(example: Example, rng: np.random.Generator) -> Example:
+    """Under lines that are bright for their width."""
+    grey, shape = example.grey, example.grey.shape
+    (cover, tones), floor = _lines(shape, 4.4, rng), np.median(grey)
     bright = np.percentile(grey[example.label >= example.label.max() / 2], 80) - floor
     speckle = np.exp(rng.uniform(0, 0.2) * grain(shape, log_uniform(rng, 0.5, 8), rng))
-    glow = blur(cover * tones[0] * speckle, rng.uniform(0.4, 1.3)) * bright
+    glow = blur(cover * tones * speckle, rng.uniform(0.4, 1.3)) * bright
     # It hides what lies under it, but not the noise.
     added = np.maximum(glow - np.maximum(blur(grey, 1.5) - floor, 0), 0)
     return example._replace(grey=grey + added, hair=cover > 0.5)

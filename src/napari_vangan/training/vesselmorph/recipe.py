@@ -26,7 +26,7 @@ TITLES = {
 }
 SIMILARITY_WEIGHT = 5
 CONNECTIVITY_WEIGHT = 0.4  # of the loss that stacks learn with
-HAIR_WEIGHT = 14  # hair covers so few pixels that the other terms would let it pass for vessel
+HAIR_WEIGHT = 10  # hair covers so few pixels that the other terms would let it pass for vessel
 RATE, RATE_FROM_MODEL = 0.004, 0.0025
 SWAP_SIDE, SWAP_CHANCE = 32, 0.2
 

@@ -23,7 +23,7 @@ FAIR = 0.75  # with a lower F1 under a plain scanner, the simulation labels what
 MENDED = 0.3  # the least share of that which the new model must win back
 # The next three are ranges of a figure on the user's scans over that on the simulation. Where the simulation
 # is the harder of the two, a model learns to guess, which harms scans that it could read.
-DOUBT_BEFORE, DOUBT_AFTER, CHANGE = (0.75, 1.8), (0, 2), (0.6, 2.5)
+DOUBT_BEFORE, DOUBT_AFTER, CHANGE = (0.75, 1.8), (0, 1.8), (0.6, 2.5)
 MORE_PIECES = 2  # the most that the pieces may multiply. Parting false contacts adds some
 
 FAMILIAR = "Nothing was found in these scans that troubles the model"
@@ -106,7 +106,7 @@ def objection_to(new: Evidence, old: Evidence) -> str | None:
     expected = 1 - f1(new.simulated.voxels, old.simulated.voxels)
     alike = _within(CHANGE, change, expected) and _within(DOUBT_AFTER, new.real.doubt, new.simulated.doubt)
     whole = new.real.pieces <= MORE_PIECES * old.real.pieces + 1
-    return None if alike and whole and new.real.doubt <= old.real.doubt else NO_TRANSFER
+    return None if alike and whole else NO_TRANSFER
 
 
 def _within(ratios: tuple[float, float], real: float, simulated: float) -> bool:

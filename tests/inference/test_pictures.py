@@ -135,6 +135,14 @@ def test_other_bright_things_are_not_vessel(thing):
     assert f1(mask & ~pool, truth & ~pool) > 0.85
 
 
+@pytest.mark.parametrize("radius", [1.5, 2.5, 4])
+def test_a_straight_tube_alone_is_no_hair(radius):
+    y, x = np.indices((160, 220))
+    tube = np.abs(y - 130 + 0.5 * x) < radius
+    picture = ndimage.gaussian_filter(1.0 * tube, 0.8) + np.random.default_rng(1).normal(0, 0.05, tube.shape)
+    assert f1(vg.segment(picture) > 0.5, tube) > 0.75
+
+
 def test_a_model_of_the_first_release_sees_no_surround(projection, tmp_path):
     config, tensors = storage.load(catalog.resolve("vesselmorph", 2))
     del config["sees_surround"]

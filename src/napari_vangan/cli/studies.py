@@ -1,5 +1,6 @@
 """`vangan study`."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -80,8 +81,11 @@ def study(
 
     result = console.run(running(design, device=device, scheduler=scheduler))
     _complain({name: why for name, why in result.failures.items() if name not in design.failures})
+    flagged = defaultdict(list)
     for name, flags in result.flags.items():
-        console.say(f"Flag: {name}: {' '.join(flags)}")
+        flagged[" ".join(flags)].append(name)
+    for flags_text, names in flagged.items():
+        console.say(f"Flag: {', '.join(names)}: {flags_text}")
     for note in result.notes[len(design.notes) :]:
         console.say(f"Note: {note}")
     counts = (

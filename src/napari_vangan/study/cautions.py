@@ -160,6 +160,7 @@ def _on_power(table: pd.DataFrame) -> Iterator[str]:
             by_size[min((ranks.smallest_p(*size), *size[:2]) for size in sizes)].append(
                 f"{a} and {b}" if a != b else "times"
             )
+    cure = f"{'Fewer primary endpoints' if tests['metric'].nunique() > 1 else 'More subjects'} would help."
     for (floor, n_a, n_b), names in by_size.items():
         which = "any two groups" if len(names) == len(pairs) > 1 else ", or ".join(names)
         opening = f"With {n_a} and {n_b} subjects, no difference between {which}"
@@ -170,5 +171,5 @@ def _on_power(table: pd.DataFrame) -> Iterator[str]:
                 f"{opening} can be a finding by itself, however large: the groups are too small for "
                 f"{len(tests)} tests. The smallest possible p is {floor:.2g}, and at least "
                 f"{math.floor(floor * len(tests) / ALPHA) + 1} of the tests must reach it. "
-                + ("Fewer primary endpoints would help." if has_primary else "Name the primary endpoints.")
+                + (cure if has_primary else "Name the primary endpoints.")
             )

@@ -121,7 +121,9 @@ def test_the_rim_of_the_field_of_view_is_not_vessel(projection):
     "thing",
     [
         "pool",
-        pytest.param("hair", marks=pytest.mark.xfail(strict=True, reason="it passes for a thin vessel")),
+        pytest.param(
+            "hair", marks=pytest.mark.xfail(strict=True, reason="much of it passes for a thin vessel")
+        ),
     ],
 )
 def test_other_bright_things_are_not_vessel(thing):

@@ -58,7 +58,7 @@ def write_mesh(path: Path, mask: np.ndarray, voxel_size: VoxelSize) -> None:
         order = np.lexsort(points.T[::-1])
         points, numbers = points[order], np.empty(len(points), np.int32)
         numbers[order] = np.append(seam, np.arange(count, count + len(points) - len(seam)))
-        vertices.append(((points[len(seam) :] + (top, -1, -1)) * voxel_size)[:, ::-1].astype(np.float32))
+        vertices.append((np.add(points[len(seam) :], (top, -1, -1)) * voxel_size)[:, ::-1].astype(np.float32))
         faces.append(numbers[triangles])
         count, seam = count + len(points) - len(seam), numbers[order][points[:, 0] == step]
     mesh = Trimesh(np.concatenate(vertices), np.concatenate(faces), process=False)

@@ -12,7 +12,7 @@ from napari_vangan.training.vesselmorph.textures import blots, blur, grain
 
 
 def _lines(shape: tuple[int, ...], widest: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Long, smooth, even lines that never branch: the share of each pixel that they cover, and their tones."""
+    """Long, smooth, even lines that never branch: their share of each pixel, and their tones."""
     inward, tones = np.full((1, *shape), raster.OUTSIDE, np.float32), np.zeros((1, *shape), np.float32)
     along = np.linspace(-0.5, 0.5, 60)
     for _ in range(rng.integers(1, 2 + max(shape) // 80)):

@@ -89,7 +89,7 @@ def mends(widget):
         before, middle, after = path[len(path) // 2 + np.array([-8, 0, 8])]
         for tool, points in (("cut", [middle]), ("join", [before, after]), ("delete", [before])):
             seconds[tool].append(best(partial(scan.tools.mend, tool, *points)))
-    scan.session.history.clear()
+        scan.session.history.clear()
     wait(partial(measured, widget))
     return {tool: statistics.median(times) for tool, times in seconds.items()}
 

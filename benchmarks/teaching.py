@@ -92,7 +92,9 @@ def first_answer_seconds(result, corrections, folder):
     view = np.s_[middle : middle + 1, :, :] if corrections.ndim == 3 else None
 
     def show(model):
-        yield from segmenting(result.scan, None, Settings(**asdict(settings) | {"model": model}), region=view)
+        yield from segmenting(
+            result.scan, None, Settings(**asdict(settings) | {"model": model}), region=view, draft=True
+        )
         yield Progress("shown", 0)
 
     began = time.perf_counter()

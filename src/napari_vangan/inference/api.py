@@ -84,8 +84,12 @@ def segmenting(
     region: Box | None = None,
     out: Any = None,
     tile_voxels: int | None = None,
+    draft: bool = False,
 ) -> Work[Segmentation]:
-    """`segment`, with progress, and with all else that the model finds."""
+    """`segment`, with progress, and with all else that the model finds.
+
+    A `draft` of a stack's `region` looks less far round it, and leaves its gaps and specks, to be quicker.
+    """
     settings = settings or Settings()
     array, ndim = _pixels(image, settings.model)
     spacing = _spacing(image, voxel_size, ndim)
@@ -102,7 +106,8 @@ def segmenting(
             )
         out = np.zeros(shape, np.float32)
     predictor = resolve_name(catalog.method(path).predictor)
-    return (yield from predictor(Request(array, spacing, settings, path, device, region, out, tile_voxels)))
+    request = Request(array, spacing, settings, path, device, region, out, tile_voxels, draft)
+    return (yield from predictor(request))
 
 
 def identify(

@@ -24,6 +24,7 @@ class Request:
     region: Box
     out: Any
     tile_voxels: int | None
+    draft: bool = False  # whether a quick answer matters more than an exact one
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from napari_vangan.settings import Settings, VoxelSize
 if TYPE_CHECKING:
     from napari_vangan.inference.predictor import Predictor
 
-HALO = 32
+HALO, DRAFT_HALO = 32, 6
 MAX_SKIN_VOXELS = 1_000_000_000  # on the working grid; larger scans are segmented on disk, and not measured
 
 
@@ -72,7 +72,7 @@ def _by_tiles(request: Request, view: IsotropicView, predictor: "Predictor") -> 
         part = overlap(view.to_scan.covered(tile.keep), wanted)
         where = view.in_image(part)
         vessels, skin = predictor(view[tile.read])
-        if predictor.knows_tissue:
+        if predictor.knows_tissue and not request.draft:
             clean_up(vessels)
         if 0 not in sides(part):
             out[where] = rounded(view.to_scan(vessels, tile.read, part))
@@ -83,7 +83,8 @@ def _by_tiles(request: Request, view: IsotropicView, predictor: "Predictor") -> 
     # Where the scan's own voxels are much finer than the cubes, it is they that fill memory.
     finer = max(math.prod(sides(view.box)) / math.prod(view.shape) / 2.5, 1)
     budget = int((request.tile_voxels or tile_voxels(predictor.device)) / finer)
-    for where, done in tiled(process, view.shape, view.to_scan.needs(wanted), budget, HALO):
+    halo = DRAFT_HALO if request.draft else HALO
+    for where, done in tiled(process, view.shape, view.to_scan.needs(wanted), budget, halo):
         yield Progress("Segmenting", done, TileDone(request.out, where))
     return epidermis
 

@@ -159,7 +159,7 @@ def _teaching(
 
     def drafting(model: Path) -> Work[None]:
         settings = replace(examples[0].settings, model=str(model))
-        found = yield from previewing(lambda: results[0].scan, settings, box, device)
+        found = yield from previewing(lambda: results[0].scan, settings, box, device, draft=True)
         yield Progress("Learning", 0, _Draft(found))
 
     work = teaching(examples, out, seconds=SECONDS, device=device, show_draft=drafting if box else None)

@@ -52,11 +52,13 @@ def analyzing(read: ScanReader, settings: Settings, **options: Any) -> Work[tupl
     return result, fingerprint(scan)
 
 
-def previewing(read: ScanReader, settings: Settings, box: Any, device: str | None) -> Work[np.ndarray]:
+def previewing(
+    read: ScanReader, settings: Settings, box: Any, device: str | None, *, draft: bool = False
+) -> Work[np.ndarray]:
     yield Progress("Loading the model", 0)
     from napari_vangan.inference import segmenting
 
-    return (yield from segmenting(read(), None, settings, region=box, device=device)).probability
+    return (yield from segmenting(read(), None, settings, region=box, device=device, draft=draft)).probability
 
 
 def identifying(

@@ -48,7 +48,9 @@ def _joined(parts: Sequence[Rows]) -> Rows:
     return Rows(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def fit_head(blocks: Sequence[Block], caution: float, start: TaughtHead | None) -> TaughtHead:
+def fit_head(
+    blocks: Sequence[Block], caution: float, start: TaughtHead | None, steps: int = STEPS
+) -> TaughtHead:
     """A head for the blocks' logits, which goes on from `start` if there is one."""
     generator = torch.Generator().manual_seed(0)
     marked, places, anywhere, volumes, beside = _sample(blocks, generator)
@@ -68,14 +70,14 @@ def fit_head(blocks: Sequence[Block], caution: float, start: TaughtHead | None) 
         start.centre, start.spread = typical.mean(0), typical.std(0) + 1e-3
     head = copy.deepcopy(start)
     descend = _Adam(list(head.parameters()))
-    for index in range(STEPS):
+    for index in range(steps):
         chosen = drawn(marked)
         rows = _joined([marked.at(chosen), unmarked.at(drawn(unmarked))])
         found = _votes(head, rows, CLUE_NOISE * torch.randn(rows.clues.shape, generator=generator))
         errors = cross_entropy(found[:ROWS], rows.wanted[:ROWS].expand(-1, MEMBERS), reduction="none")
         # A bounded hold gives way where the marks show the earlier answer to be wrong.
         drift = (found[ROWS:].sigmoid() - rows.wanted[ROWS:]).abs().mean()
-        descend(errors[sees[chosen]].mean() + HOLD * caution * drift, loop.lr_factor(index / STEPS, index))
+        descend(errors[sees[chosen]].mean() + HOLD * caution * drift, loop.lr_factor(index / steps, index))
     with torch.no_grad():
         trust = _trust(head, marked, ~sees, anywhere, volumes)
         # A new head's hidden layer has no effect, so it is no answer to go back towards.

@@ -30,6 +30,7 @@ from napari_vangan.training.teaching.pupils import PicturePupil, Pupil, StackPup
 from napari_vangan.training.teaching.tuning import tuning
 
 DRAFT_SECONDS = 0.6  # of looking at the marks, before a first answer
+DRAFT_STEPS = 80  # of its head
 LOOKING_SHARE = 0.25  # of the time, at most. Looking again at the end takes as long
 MAX_VOXELS = 60_000_000  # in all the blocks
 AGREED = 0.04  # a `disagreement` below this is no more than the rounding of edges
@@ -133,7 +134,7 @@ def _drafting(
     """Show a model whose head has learned from the blocks so far, and leave the pupil as it was."""
     yield Progress("Learning", fraction)
     draft = copy.copy(pupil)
-    draft.head = fit_head(blocks, caution_of(blocks), pupil.head)
+    draft.head = fit_head(blocks, caution_of(blocks), pupil.head, DRAFT_STEPS)
     with tempfile.TemporaryDirectory() as folder:
         draft.save(path := Path(folder) / catalog.FILE_NAME)
         yield from subprogress(show(path), fraction, fraction)

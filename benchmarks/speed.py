@@ -154,7 +154,8 @@ def report(folder, device, widgets):
         return figures(Path(__file__).with_name("widget_speed.py"), job, folder / name) if widgets else {}
 
     def command(*words):
-        _, seconds, memory = process("-m", "napari_vangan.cli", *words, "--out", folder / f"out {words[0]}")
+        out = Path(tempfile.mkdtemp(dir=folder), "out")  # in a used one, earlier results would be reused
+        _, seconds, memory = process("-m", "napari_vangan.cli", *words, "--out", out)
         return {"seconds": seconds, "memory": memory}
 
     def row(job, name, *ways):

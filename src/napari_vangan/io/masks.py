@@ -126,6 +126,17 @@ def as_mask(array: Any, values: Values = None, *, name: str = "The mask") -> np.
     return mask
 
 
+def widened(mask: np.ndarray, margin: int) -> np.ndarray:
+    """By `margin` voxels along each axis. It is many times quicker than a maximum filter."""
+    for axis in range(mask.ndim):
+        source, mask = np.moveaxis(mask, axis, 0), mask.copy()
+        grown = np.moveaxis(mask, axis, 0)
+        for shift in range(1, margin + 1):
+            grown[shift:] |= source[:-shift]
+            grown[:-shift] |= source[shift:]
+    return mask
+
+
 def faces(array: np.ndarray) -> list[np.ndarray]:
     """The first and last plane along each axis."""
     return [np.moveaxis(array, axis, 0)[end] for axis in range(array.ndim) for end in (0, -1)]

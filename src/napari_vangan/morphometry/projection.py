@@ -7,6 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 
 from napari_vangan.errors import InputError
+from napari_vangan.morphometry.compiled import kernel
 from napari_vangan.morphometry.depths import Depths
 from napari_vangan.morphometry.signals import checked_channels
 from napari_vangan.morphometry.skin import first_planes
@@ -73,22 +74,29 @@ def side_view(signal: Any, depths: Depths, along: int = 0) -> np.ndarray:
         raise InputError("A picture has no side view: give a stack (z, y, x).")
     start, stop = depths.limits_um
     first = first_planes(depths.zero + start / depths.step_um, depths.planes)
-    levels = np.arange(round((stop - start) / depths.step_um) + (depths.depth_range is None))[:, None]
+    levels = round((stop - start) / depths.step_um) + (depths.depth_range is None)
     # Melanin can be many times brighter than blood, so the epidermis is left to saturate.
     thickest = np.nanmax(depths.skin.epidermis_base - depths.skin.surface, initial=0) if depths.skin else 0
     dermis, views = max(round(thickest - start / depths.step_um), 0), []
     for channel in list(checked_channels(signal, depths.shape).values())[:3]:
-        view = np.zeros((len(levels), first.shape[1 - along]), np.float32)
-        slices = np.moveaxis(depths.turned(channel), 1 + along, 0)
-        for section, tops in zip(slices, np.moveaxis(first, along, 0), strict=True):
-            rows = levels + tops
-            values = np.take_along_axis(section, rows.clip(0, depths.planes - 1), axis=0)
-            np.maximum(
-                view, values, out=view, where=(rows >= 0) & (rows < depths.planes) & np.isfinite(values)
-            )
+        view = np.zeros((levels, first.shape[1 - along]), np.float32)
+        planes = depths.turned(channel)
+        for z in range(depths.planes):
+            plane = np.asarray(planes[z], np.float32)
+            _add_plane(view, np.ascontiguousarray(plane), z - first, along)
         views.append(_brightness(view, view[dermis:]))
     colours = 3 * views if len(views) == 1 else [*views, 0 * views[0]][:3]
     return np.rint(255 * np.stack(colours, axis=-1)).astype(np.uint8)
+
+
+@kernel
+def _add_plane(view: np.ndarray, plane: np.ndarray, rows: np.ndarray, along: int) -> None:
+    """Raise `view` to each finite pixel of `plane`, in that pixel's row."""
+    for y in range(plane.shape[0]):
+        for x in range(plane.shape[1]):
+            row, column = rows[y, x], y if along else x
+            if 0 <= row < len(view) and view[row, column] < plane[y, x] < np.inf:
+                view[row, column] = plane[y, x]
 
 
 def _brightness(peaks: np.ndarray, part: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_vangan import io
+from napari_vangan.io.masks import widened
 from napari_vangan.morphometry import Measurements
 from napari_vangan.proofreading import RANGE_COVERS
 from napari_vangan.settings import VoxelSize
@@ -54,7 +55,7 @@ def write_mesh(path: Path, mask: np.ndarray, voxel_size: VoxelSize) -> None:
             continue
         slab = np.pad(slab, [(int(top < 0), int(top + step >= len(mask))), (1, 1), (1, 1)])
         # Just under a half, so that voxels which share only an edge are joined, as they are in the graph.
-        points, triangles, *_ = marching_cubes(slab, 0.499)
+        points, triangles, *_ = marching_cubes(slab, 0.499, mask=widened(slab, 1))
         order = np.lexsort(points.T[::-1])
         points, numbers = points[order], np.empty(len(points), np.int32)
         numbers[order] = np.append(seam, np.arange(count, count + len(points) - len(seam)))

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage, signal
 
+from napari_vangan.io.masks import widened
+
 REACH = 18  # of a response, in voxels
 STEPS = (1, 0.5)  # the share of each correction that a response takes
 RIDGE = 0.1  # a response stays flat where the vessels' power is below this share of its mean
@@ -28,7 +30,7 @@ _WINDOW = ((REACH + 2 - np.linalg.norm(np.indices(_SIDES) - REACH, axis=0)) / 5)
 def background_of(block: np.ndarray, occupied: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The block, with what is `occupied` filled from elsewhere: from the same depth if it can be."""
     for margin in MARGINS:
-        hole = _widened(occupied, margin)
+        hole = widened(occupied, margin)
         if hole.mean() < 0.5:
             break
     background = np.where(hole, 0, block)
@@ -52,7 +54,7 @@ class Spectra(NamedTuple):
         """`blocks` are in units of the bright level."""
         surroundings, power, volume = np.zeros(_SIDES), np.zeros(_SIDES), 1e-9
         for block, mask in zip(blocks, masks, strict=True):
-            level, near = block / (_local_peak(block) + FAINT), _widened(mask, 2)
+            level, near = block / (_local_peak(block) + FAINT), widened(mask, 2)
             # Wide vessels are few, so their directions do not average out. Those of fine detail do.
             smooth = ndimage.uniform_filter(level, 3)
             peaks, detail = np.square(np.square(smooth.clip(0))) * near, level - smooth
@@ -103,17 +105,6 @@ def _denoised(kernel: np.ndarray) -> np.ndarray:
     """Most of a response is empty, so what is no stronger than its median comes from too few vessels."""
     energy = ndimage.uniform_filter(np.square(kernel), 3)
     return kernel * (1 - CHANCE * np.median(energy[_WINDOW == 1]) / (energy.clip(0) + 1e-20)).clip(0)
-
-
-def _widened(mask: np.ndarray, margin: int) -> np.ndarray:
-    """By `margin` voxels along each axis. It is many times quicker than a maximum filter."""
-    for axis in range(3):
-        source, mask = np.moveaxis(mask, axis, 0), mask.copy()
-        grown = np.moveaxis(mask, axis, 0)
-        for shift in range(1, margin + 1):
-            grown[shift:] |= source[:-shift]
-            grown[:-shift] |= source[shift:]
-    return mask
 
 
 def _local_peak(block: np.ndarray) -> np.ndarray:

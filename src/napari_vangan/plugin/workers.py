@@ -134,6 +134,7 @@ class Runner(QObject):
                 self.progressed.emit(step, self._seconds_left(step.fraction))
                 if step.detail is not None:
                     job.show(step.detail)
+                    outcome = []  # drawing can be slow, so the window answers before the outcome is drawn too
                 if self.job is not job:
                     return
             if not outcome:

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -48,13 +50,26 @@ def test_thinning_keeps_the_topology(case):
     assert not (skeleton & ~filled).any()
 
 
+def test_an_island_in_an_open_lumen_is_part_of_the_vessel():
+    z, y, x = np.ogrid[-15:16, -15:16, :60]
+    wall = np.broadcast_to(abs(np.hypot(z, y) - 6) <= 1, (31, 31, 60))
+    mask = wall | (np.hypot(np.hypot(z, y), x - 30) < 2)
+    assert [measure(mask, 10, cleanup=each).summary["components"] for each in (False, True)] == [2, 1]
+
+
 @given(random_masks())
 def test_cleanup_breaks_no_connection_and_gives_finite_tables(case):
     mask, size = case
     measured = measure(mask, size)
     assert cases.betti(measured.skeleton)[0] == measured.summary["components"]
     filled = ndimage.binary_fill_holes(mask) if mask.ndim == 3 else mask
-    assert measured.summary["components"] == cases.betti(filled)[0]
+    # An island in an open lumen becomes part of the vessel round it. No other step may join two pieces.
+    with mock.patch("napari_vangan.morphometry.skeleton.fill_open_lumens"):
+        assert (
+            measured.summary["components"]
+            <= measure(mask, size).summary["components"]
+            == cases.betti(filled)[0]
+        )
     assert not np.isinf(list(measured.summary.values())).any()
     segments = measured.segments
     assert (segments[["length_um", "diameter_um"]] > 0).all(axis=None)

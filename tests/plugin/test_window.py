@@ -107,6 +107,8 @@ def test_a_real_scan(window, wait, data, tmp_path):
     widget.measure.export(tmp_path)
     wait(widget)
     mask = io.read_mask(tmp_path / "human_vessel_mask.tif").data
-    assert np.array_equal(mask, vg.segment(window.layers["human_vessel"].data, modality="pact") > 0.5)
+    direct = vg.segment(window.layers["human_vessel"].data, modality="pact")
+    np.testing.assert_array_equal(widget.chosen.session.result.probability, direct)
+    np.testing.assert_array_equal(mask, direct > 0.5)
     sizes = np.bincount(ndimage.label(mask, np.ones((3, 3, 3)))[0].ravel())
     assert sizes[1:].max() > 0.5 * sizes[1:].sum()

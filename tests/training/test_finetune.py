@@ -175,8 +175,10 @@ def test_a_diverged_run_says_so_and_keeps_a_good_model(scans, tmp_path, monkeypa
     )
     with pytest.raises(vg.InputError, match="diverged"):
         vg.finetune(scans, tmp_path / "out", steps=2)
-    scan = vg.read(scans / "mouse 0.tif")
-    assert np.array_equal(vg.segment(scan, model=tmp_path / "out"), vg.segment(scan))
+    kept, start = (storage.load(catalog.resolve(model, 3))[1] for model in (tmp_path / "out", None))
+    torch.testing.assert_close(
+        storage.under("G", kept), storage.under("G", start), atol=0, rtol=0, check_dtype=False
+    )
 
 
 def test_stray_files_masks_and_results_are_skipped_and_listed(scans, tmp_path):

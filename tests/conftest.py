@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,10 @@ def data():
 def private_home(tmp_path_factory, monkeypatch):
     """Keep tests away from the user's list of models."""
     monkeypatch.setenv("VANGAN_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(autouse=True)
+def one_count_of_threads():
+    """Parallel numba code, as in napari, changes one thread's OpenMP count, which sways torch's rounding."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS") or torch.get_num_threads()))
